@@ -1,0 +1,1 @@
+"""Ready-made grammars, each short enough to copy."""

@@ -1,0 +1,89 @@
+"""Solver-aided programming for Python: verify, solve, synthesize and learn from typed functions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, because start-up decides how fast a small query is.
+_MODULES = {
+    "config": "settings",
+    "errors": (
+        "AnnotationError GrammarError InputError LiftError ReplayError "
+        "SettingsError SolverError SolverlangError Timeout"
+    ),
+    "grammar.grammar": "Grammar",
+    "grammar.markers": "Bound Hole Input Lazy Nonterminal",
+    "grammar.program": "Program",
+    "learning.learn": "learn",
+    "learning.problem": "Hints",
+    "learning.results": "Fit",
+    "learning.scoring": "Explanation explain",
+    "queries.export": "formula to_smtlib",
+    "queries.optimization": "maximize minimize",
+    "queries.quantifiers": "exists forall",
+    "queries.results": "Optimum Solution Status Verification",
+    "queries.solving": "Problem solutions solve",
+    "queries.verification": "verify",
+    "solvers.pysmt_terms": "from_pysmt to_pysmt",
+    "synthesis.holes": "choose expression hole",
+    "synthesis.results": "Synthesis",
+    "synthesis.synthesize": "distinguish programs synthesize",
+    "tracer.calls": "model",
+    "tracer.lifting": "lift",
+    "tracer.primitives": "Excluded assume cost",
+    "tracer.profiling": "profile",
+    "types.base": "Prior",
+    "types.wrapping": "Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 Wrapping bitvec",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+# fmt: off
+__all__ = [
+    "AnnotationError", "Bound", "Excluded", "Explanation", "Fit", "Grammar", "GrammarError",
+    "Hints", "Hole", "Input", "InputError", "Int16", "Int32", "Int64", "Int8", "Lazy",
+    "LiftError", "Nonterminal", "Optimum", "Prior", "Problem", "Program", "ReplayError",
+    "SettingsError", "Solution", "SolverError", "SolverlangError", "Status", "Synthesis",
+    "Timeout", "UInt16", "UInt32", "UInt64", "UInt8", "Verification", "Wrapping", "assume",
+    "bitvec", "choose", "cost", "distinguish", "exists", "explain", "expression", "forall",
+    "formula", "from_pysmt", "hole", "learn", "lift", "maximize", "minimize", "model",
+    "profile", "programs", "settings", "solutions", "solve", "synthesize", "to_pysmt",
+    "to_smtlib", "verify",
+]
+# fmt: on
+
+if TYPE_CHECKING:
+    from solverlang.config import settings
+    from solverlang.errors import AnnotationError, GrammarError, InputError, LiftError, ReplayError, SettingsError, SolverError, SolverlangError, Timeout
+    from solverlang.grammar.grammar import Grammar
+    from solverlang.grammar.markers import Bound, Hole, Input, Lazy, Nonterminal
+    from solverlang.grammar.program import Program
+    from solverlang.learning.learn import learn
+    from solverlang.learning.problem import Hints
+    from solverlang.learning.results import Fit
+    from solverlang.learning.scoring import Explanation, explain
+    from solverlang.queries.export import formula, to_smtlib
+    from solverlang.queries.optimization import maximize, minimize
+    from solverlang.queries.quantifiers import exists, forall
+    from solverlang.queries.results import Optimum, Solution, Status, Verification
+    from solverlang.queries.solving import Problem, solutions, solve
+    from solverlang.queries.verification import verify
+    from solverlang.solvers.pysmt_terms import from_pysmt, to_pysmt
+    from solverlang.synthesis.holes import choose, expression, hole
+    from solverlang.synthesis.results import Synthesis
+    from solverlang.synthesis.synthesize import distinguish, programs, synthesize
+    from solverlang.tracer.calls import model
+    from solverlang.tracer.lifting import lift
+    from solverlang.tracer.primitives import Excluded, assume, cost
+    from solverlang.tracer.profiling import profile
+    from solverlang.types.base import Prior
+    from solverlang.types.wrapping import Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Wrapping, bitvec
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'solverlang' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"solverlang.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Verification, solving and optimisation of lifted functions."""
