@@ -174,6 +174,11 @@ def unexplored_reason(run: Run, ask: Callable[[Term], Answer]) -> str:
     return ""
 
 
+def depths() -> list[dict[str, int]]:
+    """Hooks that unroll further each time. Most bugs and solutions need few turns of a loop."""
+    return [{"shallow": 3}, {"shallow": 10}, {"shallow": 40}, {}]
+
+
 class Query:
     """A function, traced on the unknowns that its annotations describe."""
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from solverlang.config import Settings
 from solverlang.deadline import Deadline
 from solverlang.errors import SolverlangError, Timeout
-from solverlang.queries.query import Query, start, unexplored_reason
+from solverlang.queries.query import Query, depths, start, unexplored_reason
 from solverlang.queries.results import Solution, Status
 from solverlang.solvers.session import Answer, Session
 from solverlang.terms.build import not_, or_
@@ -30,11 +30,14 @@ class Problem:
     def __init__(
         self, function: Function, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
     ) -> None:
-        self._query = Query(function, *start(solver, timeout, unroll))
-        self._query.raise_mistakes()
-        self._parts: list[tuple[Function, Run]] = [(function, self._query.run)]
-        self._inputs = [dict(self._query.inputs)]
-        self._session = Session(self._query.settings.solver, [self._query.run.finished])
+        self._begin(Query(function, *start(solver, timeout, unroll)))
+
+    def _begin(self, query: Query) -> Self:
+        query.raise_mistakes()
+        self._query, self._inputs = query, [dict(query.inputs)]
+        self._parts: list[tuple[Function, Run]] = [(query.function, query.run)]
+        self._session = Session(query.settings.solver, [query.run.finished])
+        return self
 
     def __enter__(self) -> Self:
         return self
@@ -122,11 +125,17 @@ def _core(functions: list[Function], settings: Settings) -> list[Line]:
 
 def solve(function: Function, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None) -> Solution:
     """Find inputs on which the function returns: its assertions and assumptions all hold."""
-    try:
-        with Problem(function, solver=solver, timeout=timeout, unroll=unroll) as problem:
-            return problem._next([])[0]
-    except Timeout as error:
-        return Solution(Status.UNKNOWN, f"while tracing, {error}")
+    settings, deadline = start(solver, timeout, unroll)
+    for hooks in depths():
+        try:
+            query = Query(function, settings, deadline, **hooks)
+        except Timeout as error:
+            return Solution(Status.UNKNOWN, f"while tracing, {error}")
+        with Problem.__new__(Problem)._begin(query) as problem:
+            result = problem._next([])[0]
+        if result.status is not Status.UNKNOWN or not query.run.endings.cut_short:
+            break
+    return result
 
 
 def solutions(

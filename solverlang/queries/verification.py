@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from solverlang.errors import Timeout
-from solverlang.queries.query import Query, disagreement, start, unexplored_reason
+from solverlang.queries.query import Query, depths, disagreement, start, unexplored_reason
 from solverlang.queries.results import Status, Verification
 from solverlang.terms.build import not_
 from solverlang.tracer.primitives import Excluded
@@ -15,10 +15,20 @@ def verify(
     function: Callable[..., Any], *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
 ) -> Verification:
     """Prove that no input makes the function fail an assertion or raise, or find one that does."""
-    try:
-        return _verdict(Query(function, *start(solver, timeout, unroll)))
-    except Timeout as error:
-        return Verification(Status.UNKNOWN, f"while tracing, {error}")
+    settings, deadline = start(solver, timeout, unroll)
+    progress = ""
+    for hooks in depths():
+        try:
+            query = Query(function, settings, deadline, **hooks)
+        except Timeout as error:
+            return Verification(Status.UNKNOWN, f"while tracing, {error}{progress}")
+        result = _verdict(query)
+        if result.status is not Status.UNKNOWN or not query.run.endings.cut_short or deadline.expired:
+            break
+        progress = f" (no input fails within {hooks['shallow']} turns of {query.run.endings.unrolled[0].line})"
+    if result.status is Status.UNKNOWN and query.run.endings.cut_short:
+        result.reason = deadline.reason + progress
+    return result
 
 
 def _verdict(query: Query) -> Verification:

@@ -8,7 +8,8 @@ from solverlang.solvers.theories import Census, Theory
 from solverlang.terms import operators as ops
 
 Goal = Literal["check", "minimize", "soft"]
-EncodingName = Literal["none", "atoms", "bits", "signed order", "unsigned order"]
+Stages = tuple[str, ...]  # the names of the encodings to apply, in order
+_LONGEST_TEXT = 300
 _WIDEST_INTEGER = 1 << 300
 _ERRATIC = {Theory.STRINGS, Theory.NONLINEAR, Theory.QUANTIFIERS, Theory.FLOATS}
 _PATIENCE = 0.5  # seconds that the first solver has to itself on an erratic theory
@@ -18,29 +19,33 @@ class Plan(NamedTuple):
     """One attempt at a problem. It starts after `delay` seconds, or when earlier ones give up."""
 
     solver: str
-    encoding: EncodingName
+    encoding: Stages
     theories: frozenset[Theory]
     delay: float = 0.0
 
 
-def _encodings(census: Census) -> list[tuple[EncodingName, frozenset[Theory]]]:
+def _encodings(census: Census) -> list[tuple[Stages, frozenset[Theory]]]:
     """The exact encodings of the problem with the theories of each, the most promising first."""
-    theories = frozenset(census.theories)
-    options: list[tuple[EncodingName, frozenset[Theory]]] = [("atoms", theories)]
+    theories, stages = frozenset(census.theories), Stages(["atoms"])
+    options = [(stages, theories)]
+    spelled = Theory.STRINGS in theories and census.longest_text <= _LONGEST_TEXT
+    if spelled and not theories & {Theory.FUNCTIONS, Theory.QUANTIFIERS}:
+        theories, stages = theories - {Theory.STRINGS} | {Theory.INTEGERS}, (*stages, "characters")
+        options.insert(0, (stages, theories))
     if Theory.INTEGERS in theories and census.largest_integer < _WIDEST_INTEGER:
         rest = theories - {Theory.INTEGERS, Theory.NONLINEAR, Theory.CONVERSIONS}
         if rest <= {Theory.BITS, Theory.FLOATS, Theory.QUANTIFIERS}:
-            helps = theories & {Theory.BITS, Theory.NONLINEAR, Theory.FLOATS}
-            options.insert(0 if helps else 1, ("bits", rest | {Theory.BITS}))
+            helps = spelled or theories & {Theory.BITS, Theory.NONLINEAR, Theory.FLOATS}
+            options.insert(0 if helps else 1, ((*stages, "bits"), rest | {Theory.BITS}))
     if census.bits_only_compared and theories <= {Theory.BITS, Theory.INTEGERS}:
-        signed = ops.BVSLE in census.bit_operators
-        options.insert(0, ("signed order" if signed else "unsigned order", frozenset([Theory.INTEGERS])))
+        order = "signed order" if ops.BVSLE in census.bit_operators else "unsigned order"
+        options.insert(0, ((*stages, order), frozenset([Theory.INTEGERS])))
     return options
 
 
 def _plan(name: str, census: Census) -> Plan | None:
     if name == "sat":
-        return Plan(name, "none", frozenset(census.theories)) if census.finite else None
+        return Plan(name, (), frozenset(census.theories)) if census.finite else None
     supported = registry.load(registry.reference(name)).supports
     for encoding, theories in _encodings(census):
         if theories <= supported:

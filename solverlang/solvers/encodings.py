@@ -43,7 +43,7 @@ class Encoding:
         return [encoded[root] for root in roots], constraints
 
     def decode(self, model: Model) -> Model:
-        values = {name: self._decoded(name, model[self.encoded[name]]) for name in self._names}
+        values = {name: self._decoded(name, model) for name in self._names}
         return Model(values, model.functions)
 
     def _leaf(self, term: Term) -> Term:
@@ -52,8 +52,8 @@ class Encoding:
     def _application(self, term: Term, args: list[Term]) -> Term:
         return rebuilt(term, args)
 
-    def _decoded(self, name: Term, value: Any) -> Any:
-        return value
+    def _decoded(self, name: Term, model: Model) -> Any:
+        return model[self.encoded[name]]
 
 
 class NumberedAtoms(Encoding):
@@ -89,7 +89,8 @@ class BitsAsIntegers(Encoding):
     def _application(self, term: Term, args: list[Term]) -> Term:
         return apply(ops.LE, *args) if term.op in (ops.BVULE, ops.BVSLE) else rebuilt(term, args)
 
-    def _decoded(self, name: Term, value: Any) -> Any:
+    def _decoded(self, name: Term, model: Model) -> Any:
+        value = model[self.encoded[name]]
         return value % (1 << name.sort.width) if name.sort.width else value
 
 
@@ -143,5 +144,6 @@ class IntegersAsBits(Encoding):
             return remainder
         return ite(eq(b, zero), zero, apply(ops.BVSDIV, apply(ops.BVSUB, a, remainder), b))
 
-    def _decoded(self, name: Term, value: Any) -> Any:
+    def _decoded(self, name: Term, model: Model) -> Any:
+        value = model[self.encoded[name]]
         return signed(self.encoded[name].sort.width, value) if name.sort is INT else value

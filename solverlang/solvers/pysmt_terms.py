@@ -66,7 +66,7 @@ class Exporter:
             if bound and term.op in (ops.DIV, ops.MOD):
                 raise SolverError("pySMT has no integer division to put under a quantifier")
             self.formulas[term] = self._convert(term, [self.formulas[arg] for arg in term.args])
-            if term.op is ops.VAR and term.sort is INT and term not in bound:
+            if term.op is ops.VAR and term not in bound:
                 self.side.append(self(domain_constraint(term)))
         return self.formulas[root]
 

@@ -50,7 +50,7 @@ class Census:
         self.theories: set[Theory] = set()
         self.operators: set[ops.Operator] = set()
         self.bit_operators: set[ops.Operator] = set()
-        self.largest_integer = 0.0
+        self.largest_integer = self.longest_text = 0.0
         self.size = 0
         self.finite = True  # every unknown has few values
         self._combines_unknowns = False
@@ -69,6 +69,8 @@ class Census:
                 theories.add(_OF_SORT[sort])
             if sort is INT:
                 self.largest_integer = max(self.largest_integer, -term.low, term.high)
+            elif sort is STRING:
+                self.longest_text = max(self.longest_text, term.high)
             if op is VAR and sort is not BOOL and sort is not ATOM:
                 few = term.high - term.low < FEW_VALUES if sort is INT else 0 < sort.width <= 8
                 self.finite &= few

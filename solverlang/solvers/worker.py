@@ -6,10 +6,18 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from solverlang.solvers import encodings, process, registry
+from solverlang.solvers import characters, encodings, process, registry
 from solverlang.solvers.backend import Undecided
 from solverlang.solvers.choice import Goal, Plan
 from solverlang.terms.term import Row, Term, unflatten
+
+_ENCODINGS: dict[str, Callable[[], encodings.Encoding]] = {
+    "atoms": encodings.NumberedAtoms,
+    "characters": characters.TextAsCharacters,
+    "bits": encodings.IntegersAsBits,
+    "signed order": lambda: encodings.BitsAsIntegers(is_signed=True),
+    "unsigned order": lambda: encodings.BitsAsIntegers(is_signed=False),
+}
 
 
 class Request(NamedTuple):
@@ -35,13 +43,7 @@ class _Problem:
     def __init__(self, plan: Plan, backend: str) -> None:
         self.backend = registry.load(backend)(plan.solver, plan.theories)
         self.terms: list[Term] = []
-        self.stages: list[encodings.Encoding] = []
-        if plan.encoding != "none":
-            self.stages.append(encodings.NumberedAtoms())
-        if plan.encoding == "bits":
-            self.stages.append(encodings.IntegersAsBits())
-        elif plan.encoding.endswith("order"):
-            self.stages.append(encodings.BitsAsIntegers(plan.encoding == "signed order"))
+        self.stages = [_ENCODINGS[name]() for name in plan.encoding]
 
     def _encode(self, asserted: list[Term], operands: list[Term]) -> list[Term]:
         for stage in self.stages:

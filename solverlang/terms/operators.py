@@ -19,7 +19,7 @@ class Operator:
     `fold(width, *indices, *values)` is the meaning on constants, where `width` is that of the
     first argument. `smt` is the head of the SMT-LIB application, with `{0}` for an index.
     `sort` is the result's sort, a rule for it, or None for the sort of the last argument.
-    `interval` bounds an integer result. `batch(lanes, *indices, *arrays)` is the meaning on
+    `interval` bounds an integer, or a string's length. `batch(lanes, *indices, *arrays)` is the meaning on
     numpy arrays, written with the helpers of `terms.batch.Lanes`.
     """
 
@@ -106,19 +106,19 @@ SIGN_EXTEND = Op("sign_extend", "(_ sign_extend {0})", _widened, lambda w, by, a
 TO_BITS = Op("to_bits", "(_ int_to_bv {0})", lambda _, i: bits_sort(i[0]), lambda _, width, a: a % (1 << width), lambda n, _, a: n.cast(a))
 FROM_BITS = Op("from_bits", "ubv_to_int", INT, lambda _, a: a, lambda n, a: n.natural(a), interval=lambda a: (0, (1 << a.sort.width) - 1))
 
-CONCAT = Op("concat", "str.++", STRING, lambda _, a, b: a + b)
-LENGTH = Op("length", "str.len", INT, lambda _, a: len(a), interval=lambda _: (0, math.inf))
-SUBSTRING = Op("substring", "str.substr", STRING, lambda _, s, i, n: s[i : i + n] if i >= 0 and n > 0 else "")
-FIND = Op("find", "str.indexof", INT, lambda _, s, t, i: s.find(t, i) if 0 <= i <= len(s) else -1, interval=lambda *_: (-1, math.inf))
+CONCAT = Op("concat", "str.++", STRING, lambda _, a, b: a + b, interval=intervals.add)
+LENGTH = Op("length", "str.len", INT, lambda _, a: len(a), interval=lambda s: (s.low, s.high))
+SUBSTRING = Op("substring", "str.substr", STRING, lambda _, s, i, n: s[i : i + n] if i >= 0 and n > 0 else "", interval=lambda s, i, n: (0, max(0, min(s.high - max(i.low, 0), n.high))))
+FIND = Op("find", "str.indexof", INT, lambda _, s, t, i: s.find(t, i) if 0 <= i <= len(s) else -1, interval=lambda s, t, _: (-1, max(-1, s.high - t.low)))
 CONTAINS = Op("contains", "str.contains", BOOL, lambda _, s, t: t in s)
 PREFIX = Op("prefix", "str.prefixof", BOOL, lambda _, t, s: s.startswith(t))
 SUFFIX = Op("suffix", "str.suffixof", BOOL, lambda _, t, s: s.endswith(t))
-REPLACE = Op("replace", "str.replace", STRING, lambda _, s, old, new: s.replace(old, new, 1))
+REPLACE = Op("replace", "str.replace", STRING, lambda _, s, old, new: s.replace(old, new, 1), interval=lambda s, _, new: (0, s.high + new.high))
 STRING_LE = Op("string_le", "str.<=", BOOL, lambda _, a, b: a <= b)
-PARSE = Op("parse", "str.to_int", INT, lambda _, s: int(s) if s.isascii() and s.isdigit() else -1, interval=lambda _: (-1, math.inf))
-DIGITS = Op("digits", "str.from_int", STRING, lambda _, n: str(n) if n >= 0 else "")
+PARSE = Op("parse", "str.to_int", INT, lambda _, s: int(s) if s.isascii() and s.isdigit() else -1, interval=lambda s: (-1, 10**s.high if s.high < 100 else math.inf))
+DIGITS = Op("digits", "str.from_int", STRING, lambda _, n: str(n) if n >= 0 else "", interval=lambda n: (0, len(str(n.high)) if n.high < math.inf else math.inf))
 TO_CODE = Op("to_code", "str.to_code", INT, lambda _, s: ord(s) if len(s) == 1 else -1, interval=lambda _: (-1, semantics.LAST_CHARACTER))
-FROM_CODE = Op("from_code", "str.from_code", STRING, lambda _, n: chr(n) if 0 <= n <= semantics.LAST_CHARACTER else "")
+FROM_CODE = Op("from_code", "str.from_code", STRING, lambda _, n: chr(n) if 0 <= n <= semantics.LAST_CHARACTER else "", interval=lambda _: (0, 1))
 
 FADD = Op("fadd", "fp.add RNE", FLOAT, lambda _, a, b: a + b, commutes=True)
 FSUB = Op("fsub", "fp.sub RNE", FLOAT, lambda _, a, b: a - b)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from solverlang.terms.build import all_of, apply
-from solverlang.terms.operators import AND, CALL, CONST, FORALL, LE, NOT, OR, VAR
-from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, STRING
+from solverlang.terms.operators import AND, CALL, CONST, FORALL, LE, LENGTH, NOT, OR, VAR
+from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, STRING, Sort
 from solverlang.terms.term import TRUE, Symbol, Term, const, node, postorder
 
 
@@ -49,12 +49,13 @@ def conjuncts(root: Term) -> list[Term]:
 
 
 def domain_constraint(name: Term) -> Term:
-    """An integer variable's bounds, spelled out. `le` would fold them to true."""
-    if name.sort is not INT:
+    """A variable's bounds, spelled out. `le` would fold them to true."""
+    if name.sort is not INT and name.sort is not STRING:
         return TRUE
     low, high = name.value.domain
-    lower = [node(LE, (const(low, INT), name))] if isinstance(low, int) else []
-    upper = [node(LE, (name, const(high, INT)))] if isinstance(high, int) else []
+    number = name if name.sort is INT else node(LENGTH, (name,))
+    lower = [node(LE, (const(low, INT), number))] if isinstance(low, int) else []
+    upper = [node(LE, (number, const(high, INT)))] if isinstance(high, int) else []
     return all_of(lower + upper)
 
 
@@ -82,8 +83,8 @@ def default_value(of: Symbol) -> Any:
     """The value that a total model gives to a symbol which no constraint mentions."""
     if of.sort is ATOM:
         return of.domain[0]
-    if of.sort is INT and of.domain and not hasattr(of.domain[0], "smt"):
-        return min(max(0, of.domain[0]), of.domain[1])
+    if of.domain and not isinstance(of.domain[0], Sort):
+        return min(max(0, of.domain[0]), of.domain[1]) if of.sort is INT else "a" * of.domain[0]
     return const({BOOL: False, FLOAT: 0.0, STRING: ""}.get(of.sort, 0), of.sort).value
 
 

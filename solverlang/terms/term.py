@@ -14,14 +14,14 @@ from weakref import ref
 
 from solverlang.terms.intervals import UNBOUNDED, clamped
 from solverlang.terms.operators import CONST, VAR, Operator
-from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, REAL, Sort
+from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, REAL, STRING, Sort
 
 
 class Term:
     """An operator applied to terms.
 
     `value` is a constant's value, a variable's `Symbol`, or an operator's indices. `low` and
-    `high` bound an integer term. Ids grow with creation, so arguments precede their users.
+    `high` bound an integer, or a string's length. Ids grow with creation, so arguments precede their users.
     """
 
     __slots__ = ("__weakref__", "args", "high", "id", "low", "op", "sort", "value")
@@ -46,7 +46,7 @@ class Symbol(NamedTuple):
     """A variable or an uninterpreted function. `key` tells apart symbols of the same name.
 
     `domain` is part of a variable's meaning, and every solver is told of it: the bounds of an
-    integer, or the values of an atom. For a function it holds the sorts of the arguments.
+    integer or of a string's length, or the values of an atom. For a function it holds the sorts of the arguments.
     """
 
     name: str
@@ -59,6 +59,7 @@ class Symbol(NamedTuple):
 _table: dict[tuple[Any, ...], "ref[Term]"] = {}
 _ids = itertools.count()
 _process = int.from_bytes(os.urandom(6))
+_WIDEST = {INT: UNBOUNDED, STRING: (0, math.inf)}
 _SMALLEST_SWEEP = 1 << 15
 _next_sweep = _SMALLEST_SWEEP
 
@@ -70,13 +71,13 @@ def _create(
     term = Term()
     term.op, term.args, term.sort, term.value = op, args, sort, value
     term.id = next(_ids)
-    if sort is INT:
+    if sort is INT or sort is STRING:
         if op is CONST:
-            term.low, term.high = clamped(value, value)
+            term.low, term.high = clamped(value, value) if sort is INT else (len(value), len(value))
         elif op is VAR:
             term.low, term.high = clamped(*value.domain)
         else:
-            term.low, term.high = op.interval(*args) if op.interval else UNBOUNDED
+            term.low, term.high = op.interval(*args) if op.interval else _WIDEST[sort]
     _table[key] = ref(term)
     if len(_table) > _next_sweep:
         for dead in [key for key, entry in _table.copy().items() if entry() is None]:
@@ -124,8 +125,8 @@ def _variable(of: Symbol) -> Term:
 
 
 def variable(name: str, sort: Sort, low: Any = -math.inf, high: Any = math.inf) -> Term:
-    """A new variable, distinct from all others. The bounds are for integers."""
-    return _variable(symbol(name, sort, (low, high) if sort is INT else ()))
+    """A new variable, distinct from all others. The bounds are on an integer or a length."""
+    return _variable(symbol(name, sort, {INT: (low, high), STRING: (max(low, 0), high)}.get(sort, ())))
 
 
 def atom_variable(name: str, values: tuple[Any, ...]) -> Term:

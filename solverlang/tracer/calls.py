@@ -25,8 +25,8 @@ from solverlang.types.symbolic import SymAtom, Symbolic, SymTuple, Union, Value,
 from solverlang.types.wrapping import Wrapping
 
 F = TypeVar("F", bound=Callable[..., Any])
-# `functools.wraps` copies attributes, so the mark of a lifted function is its own code.
-LIFTED, UNROLL = "_solverlang_lifted", "_solverlang_unroll"
+LIFTED = "<lifted>"  # the qualified name of all rewritten code
+UNROLL = "_solverlang_unroll"
 _UNCHECKED_RECURSION = 3  # levels under symbolic guards before a solver is asked
 
 
@@ -91,7 +91,7 @@ def _load_models(target: Any) -> None:
 
 
 def is_lifted(function: FunctionType) -> bool:
-    return function.__dict__.get(LIFTED) is function.__code__
+    return function.__code__.co_qualname == LIFTED
 
 
 def call(function: Value, /, *args: Value, **keywords: Value) -> Value:
@@ -101,7 +101,7 @@ def call(function: Value, /, *args: Value, **keywords: Value) -> Value:
             return function(*args, **keywords)
         function, args = function.__func__, (function.__self__, *args)
         kind = type(function)
-    if kind is FunctionType and function.__dict__.get(LIFTED) is function.__code__:
+    if kind is FunctionType and function.__code__.co_qualname == LIFTED:
         return _enter(function, function, args, keywords)
     if kind is BuiltinFunctionType or kind is MethodWrapperType:
         receiver = function.__self__

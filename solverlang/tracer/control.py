@@ -91,9 +91,11 @@ def go_on(count: int, bound: int, what: str) -> None:
     """Before another turn of a loop or a recursion: end the path if it is impossible or too long."""
     trace = current()
     step = 1 << max(0, count.bit_length() - 5)  # the solver is asked less often as turns add up
-    if (count > bound or count % step == 0) and not trace.feasible():
+    early = count > trace.hooks.get("shallow", bound)
+    if (count > bound or early or count % step == 0) and not trace.feasible():
         raise Jump
-    if count > bound:
+    if count > bound or early:
+        trace.endings.cut_short |= count <= bound
         trace.end(trace.endings.unrolled, f"this {what} can go on past unroll={trace.unroll}")
 
 
@@ -176,8 +178,8 @@ def raise_(error: Value, *cause: Value) -> NoReturn:
             one = calls.call(one)
         if not isinstance(one, BaseException):
             raise TypeError("exceptions must derive from BaseException")
-        if cause and isinstance(cause[0], BaseException):
-            objects.set_attribute(one, "__cause__", cause[0])
+        if cause:  # not logged, as Python allows only an exception here and not a merge of them
+            one.__cause__ = cause[0] if isinstance(cause[0], BaseException) else None
         current().jump(RAISE, one)
 
     splitting.split(error, throw)

@@ -4,7 +4,7 @@ import ast
 import itertools
 from typing import Any
 
-RUNTIME = "solverlang#"  # no Python source can spell a name with # in it
+RUNTIME = "#solverlang"  # no Python source can spell a name with # in it
 _temporaries = itertools.count()
 
 
@@ -22,7 +22,7 @@ def _assign(name: str, value: ast.expr) -> ast.Assign:
 
 
 def _temporary() -> str:
-    return f"temporary{next(_temporaries)}#"
+    return f"#temporary{next(_temporaries)}"
 
 
 def _bind(name: str | None, value: ast.expr) -> ast.expr:

@@ -38,7 +38,12 @@ def _compile(function: FunctionType) -> CodeType:
     module = compile(ast.fix_missing_locations(ast.Expression(enclosing)), code.co_filename, "eval", dont_inherit=True)
     for _ in ("the enclosing lambda", "the lifted one"):
         module = next(inner for inner in module.co_consts if isinstance(inner, CodeType))
-    return module.replace(co_name=code.co_name, co_qualname=code.co_qualname)
+    return _marked(module).replace(co_name=code.co_name)
+
+
+def _marked(code: CodeType) -> CodeType:
+    constants = tuple([_marked(c) if isinstance(c, CodeType) else c for c in code.co_consts])
+    return code.replace(co_qualname=calls.LIFTED, co_consts=constants)
 
 
 def lifted(function: FunctionType) -> FunctionType:
@@ -49,7 +54,7 @@ def lifted(function: FunctionType) -> FunctionType:
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
     closure = tuple([cells.get(name, _RUNTIME_CELL) for name in twin.co_freevars])
     result = FunctionType(twin, function.__globals__, None, function.__defaults__, closure)
-    result.__kwdefaults__ = function.__kwdefaults__
+    result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
     return result
 
 

@@ -21,7 +21,7 @@ _PURE = frozenset(
     "dataclasses hashlib binascii base64 zlib datetime calendar keyword annotated_types".split()
 )
 _CHANGING = frozenset(["heapq", "bisect", "operator", "collections"])
-_IMPURE = frozenset(["open", "exec", "eval", "breakpoint", "setattr", "delattr", "setitem", "delitem"])
+_IMPURE = frozenset(["open", "exec", "eval", "breakpoint", "setattr", "delattr", "setitem", "delitem", "__set__", "__delete__"])
 _UNREPEATABLE_MODULES = frozenset(["random", "secrets", "time", "uuid"])
 _UNREPEATABLE = frozenset(["input", "urandom", "now", "today", "utcnow", "locals", "globals"])
 _CONTAINERS = (list, deque, dict, set)

@@ -3,7 +3,7 @@
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from solverlang.tracer import calls, iteration, operators, sequences, splitting
@@ -66,6 +66,8 @@ def get_attribute(value: Value, name: str) -> Value:
     if type(value) in operators.PLAIN or isinstance(value, ModuleType | type | Wrapping):
         return splitting.narrowed(getattr(value, name))
     if isinstance(value, iteration.Iterator):
+        if name not in ("send", "throw", "close", "__next__") or not hasattr(value, name):
+            raise AttributeError(f"an iterator has no attribute '{name}'")
         return getattr(value, name)
     custom = python_method(value, "__getattribute__")
     missing = python_method(value, "__getattr__")
@@ -146,7 +148,12 @@ def store_attribute(value: Value, name: str, new: Value) -> None:
     elif hasattr(type(found), "__set__") or not hasattr(value, "__dict__"):
         if not hasattr(type(found), "__set__") or isinstance(value, tuple | int | float | str | Symbolic):
             raise AttributeError(f"'{python_type(value).__name__}' object cannot take '{name}'")
-        trace.write(trace.place(Slot, value, name), new)
+        if type(found) is MemberDescriptorType:
+            trace.write(trace.place(Slot, value, name), new)
+        elif isinstance(value, BaseException) and name == "__traceback__":
+            value.__traceback__ = None
+        else:
+            calls.call(found.__set__ if arguments else found.__delete__, value, *arguments)
     else:
         trace.write(trace.place(Name, vars(value), name, parent=value), new)
 

@@ -8,7 +8,7 @@ from typing import Any
 from solverlang.tracer.desugaring import RUNTIME, helper, load
 from solverlang.tracer.scopes import COMPREHENSIONS, Names
 
-NAMESPACE = "namespace#"
+NAMESPACE = "#namespace"
 
 
 def function(parameters: Sequence[str], body: ast.expr) -> ast.Lambda:
@@ -188,7 +188,7 @@ class ExpressionRewriter(ABC):
         """A function of the first iterable, with a loop for each clause."""
         if any(clause.is_async for clause in node.generators):
             return unsupported("async code")
-        result, source = load("result#"), load("source#")
+        result, source = load("#result"), load("#source")
         body: ast.stmt
         if isinstance(node, ast.GeneratorExp):
             body, start = ast.Expr(ast.Yield(node.elt)), text(None)
@@ -202,7 +202,7 @@ class ExpressionRewriter(ABC):
                 body = ast.If(test, [body], [])
             body = ast.For(clause.target, source if clause is node.generators[0] else clause.iter, [body], [])
         statements = [ast.fix_missing_locations(ast.copy_location(s, node)) for s in (body, ast.Return(result))]
-        arguments = function(["source#", "result#"], text(None)).args
+        arguments = function(["#source", "#result"], text(None)).args
         loops = self.lifted_function(arguments, statements, [clause.target for clause in node.generators])
         first = self(node.generators[0].iter)
         return ast.Call(loops, [helper("iterate", first) if isinstance(node, ast.GeneratorExp) else first, start], [])

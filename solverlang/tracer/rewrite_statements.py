@@ -23,7 +23,7 @@ from solverlang.tracer.rewrite_expressions import (
 )
 from solverlang.tracer.scopes import Names, own_nodes, parameter_names
 
-_GENERATOR, _VALUE = "generator#", "value#"
+_GENERATOR, _VALUE = "#generator", "#value"
 
 
 def _of_generator(name: str) -> ast.expr:
@@ -45,7 +45,7 @@ class Rewriter(ExpressionRewriter):
 
     def _fresh(self) -> str:
         self.count += 1
-        return f"{self.count}#"
+        return f"#{self.count}"
 
     def lifted_function(
         self, arguments: ast.arguments, body: list[ast.stmt], cells: Sequence[ast.AST] | None = None

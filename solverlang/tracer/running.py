@@ -66,6 +66,7 @@ def isolated(thunk: Thunk, context: Term | None = None) -> Run:
         trace.as_jump(error)
         return Run(None, FALSE, trace.endings)
     finally:
+        saved[1].cut_short |= trace.endings.cut_short
         trace.cursor, trace.endings, trace.scope, trace.context = saved
 
 

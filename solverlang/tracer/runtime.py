@@ -7,7 +7,7 @@ from collections import abc
 from typing import Any
 
 from solverlang.terms.build import eq, integer, le, not_
-from solverlang.tracer import calls, iteration, objects, sequences, splitting, tables
+from solverlang.tracer import iteration, objects, sequences, splitting, tables
 from solverlang.tracer.calls import call, call_spliced
 from solverlang.tracer.control import (
     all_true,
@@ -159,7 +159,6 @@ def keywords(mapping: Value) -> Any:
 def define(function: Any, name: str, *annotations: tuple[str, Any]) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__annotations__ = dict(annotations)
-    function.__dict__[calls.LIFTED] = function.__code__
     return function
 
 

@@ -25,6 +25,10 @@ RETURN, BREAK, CONTINUE, RAISE, YIELD, EXHAUSTED = (1 << bit for bit in range(6)
 Thunk = Callable[[], Value]
 Writes = dict[Place, Value]
 _NOT_THE_PROGRAMS = (SolverlangError, RecursionError, MemoryError)
+_OWN_CLASSES = (
+    *("SymBool", "SymInt", "SymReal", "SymFloat", "SymStr", "SymAtom", "SymBits", "SymTuple"),
+    *("SymRange", "'Union'", "'View'", "'Hidden'", "'Generator'", "'Unprintable'", "'_Over", "'Term'"),
+)
 
 
 class Ending(NamedTuple):
@@ -43,6 +47,7 @@ class Endings:
         self.excluded: list[Ending] = []  # by an assumption
         self.unrolled: list[Ending] = []  # at the `unroll` bound
         self.unlifted: list[Ending] = []
+        self.cut_short = False  # some of `unrolled` stopped before the bound, as a first try
         self.costs: list[tuple[Path, Value]] = []
 
 
@@ -88,6 +93,13 @@ class Jump(BaseException):
 
     def __init__(self, landing: Scope | None = None, value: Value = None) -> None:
         self.landing, self.value = landing, value
+
+
+def _is_about_symbols(error: BaseException) -> bool:
+    """Whether Python is objecting to one of the tracer's own objects, as it never would in a plain run."""
+    if type(error) not in (TypeError, AttributeError) or not error.args or type(error.args[0]) is not str:
+        return False
+    return any(name in error.args[0] for name in _OWN_CLASSES)
 
 
 class Trace:
@@ -189,8 +201,9 @@ class Trace:
         """Where a path goes after an exception. One that is not the program's own goes on up."""
         if isinstance(error, Jump):
             return error
-        if isinstance(error, LiftError):
-            self.endings.unlifted.append(Ending(self.cursor.path, users_line(error), str(error)))
+        if isinstance(error, LiftError) or _is_about_symbols(error):
+            message = str(error) if isinstance(error, LiftError) else f"this cannot be lifted ({error})"
+            self.endings.unlifted.append(Ending(self.cursor.path, users_line(error), message))
             return Jump()
         if isinstance(error, _NOT_THE_PROGRAMS) or not isinstance(error, Exception):
             raise error

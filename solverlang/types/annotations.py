@@ -132,11 +132,13 @@ def _narrowed(base: Type, name: str, bound: Any) -> Type | None:
         low = {"ge": math.ceil(bound), "gt": math.floor(bound) + 1}.get(name, base.low)
         high = {"le": math.floor(bound), "lt": math.ceil(bound) - 1}.get(name, base.high)
         return IntType(base.python, max(low, base.low), min(high, base.high))
-    if isinstance(base, SequenceType | TableType) and name.endswith("length"):
+    if isinstance(base, SequenceType | TableType | StrType) and name.endswith("length"):
         least = max(base.least, bound) if name == "min_length" else base.least
         most = min(base.most, bound) if name == "max_length" else base.most
         if least > most:
             raise AnnotationError(f"no {base} has from {least} to {most} items")
+        if isinstance(base, StrType):
+            return StrType(least, most)
         if isinstance(base, TableType):
             return TableType(base.python, base.key, base.item, least, most)
         return SequenceType(base.python, base.item, least, most)

@@ -115,13 +115,17 @@ class RealType(Type):
 
 
 class StrType(Type):
-    name, python = "str", str
+    python = str
+
+    def __init__(self, least: int = 0, most: float = math.inf) -> None:
+        self.least, self.most = least, most
+        self.name = "str" if (least, most) == (0, math.inf) else f"str of {least} to {most} characters"
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
-        return wrap(variable(name, sort_of(str)))
+        return wrap(variable(name, sort_of(str), self.least, self.most))
 
     def convert(self, value: Any) -> Any:
-        require(isinstance(value, str))
+        require(isinstance(value, str) and self.least <= len(value) <= self.most)
         return value
 
     def admits(self, value: Value) -> bool:
