@@ -1,0 +1,1 @@
+"""Grammars, their programs, and their unrolling into one formula."""

@@ -1,0 +1,1 @@
+"""Learning programs from noisy data by minimum description length."""

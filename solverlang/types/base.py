@@ -37,6 +37,7 @@ class Type(ABC):
     """
 
     name: str
+    python: Any = object  # the class of its values, if they share one
     size: int | None = None  # how many values there are; None if infinitely many
 
     def __repr__(self) -> str:

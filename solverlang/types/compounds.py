@@ -243,7 +243,7 @@ class RefinedType(Type):
     ) -> None:
         self.base, self.predicates, self.prior = base, predicates, prior
         self.name = " with ".join([base.name, *predicates])
-        self.size = base.size
+        self.size, self.python = base.size, base.python
         if predicates and base.size is not None and base.size <= 1 << 16:
             self.size = sum(1 for _ in self.values())
             if not self.size:

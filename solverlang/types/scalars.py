@@ -174,7 +174,7 @@ class ChoiceType(Type):
 class FunctionType(Type):
     def __init__(self, parameters: list[Type], result: Type) -> None:
         self.name = f"Callable[{parameters}, {result}]"
-        self.classes = [getattr(part, "python", object) for part in (*parameters, result)]
+        self.classes = [part.python for part in (*parameters, result)]
         self.parameters, self.result = parameters, result
 
     def fresh(self, name: str, constraints: Constraints) -> Value:

@@ -1,0 +1,133 @@
+"""The data, the noise model and the hints of one learning problem."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from solverlang.config import Settings
+from solverlang.errors import InputError
+from solverlang.grammar.grammar import Grammar
+from solverlang.grammar.program import coerced
+from solverlang.tracer.primitives import assume
+
+Inputs = dict[str, Any]
+Noise = Callable[[Any, Any], None]
+_MOST_LISTED = 4096  # values of the inputs that plain evaluation tries one by one
+
+
+class Hints(NamedTuple):
+    """What a domain knows about its inputs. Everything a hint proposes is checked by the rules.
+
+    `candidates(observation)` gives the inputs worth trying, the likeliest first. Set `complete`
+    only if no other inputs can ever explain the observation in fewer bits: without it, no
+    answer is called optimal or impossible.
+    """
+
+    candidates: Callable[[Any], Iterable[Inputs]]
+    complete: bool = False
+
+
+def exact(output: Any, observed: Any) -> None:
+    """The noise model that allows no noise."""
+    assume(output == observed)
+
+
+class Option(NamedTuple):
+    """Values for the unknown inputs, and what they cost."""
+
+    inputs: Inputs
+    bits: float
+
+
+class Row:
+    """An observation, what is given of its inputs, and how many times the pair occurs."""
+
+    def __init__(self, observation: Any, given: Inputs, key: str) -> None:
+        self.observation, self.given, self.key = observation, given, key
+        self.count = 0
+        self.options: list[Option] | None = None  # the hinted inputs, once asked for
+
+
+def _equal(a: Any, b: Any) -> bool:
+    same = a == b
+    return same if isinstance(same, bool) else a is b
+
+
+class Problem:
+    """Equal observations are one row. Rows are in an order that the data's order does not affect."""
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        observations: Iterable[Any],
+        given: Sequence[Inputs] | None,
+        noise: Noise | None,
+        hints: Hints | None,
+        settings: Settings,
+        seed: int = 0,
+    ) -> None:
+        grammar.check()
+        self.grammar, self.noise, self.hints, self.settings = grammar, noise or exact, hints, settings
+        observations = list(observations)
+        if given is not None and len(given := list(given)) != len(observations):
+            raise InputError(f"there are {len(observations)} observations but {len(given)} dicts of inputs")
+        alike: dict[str, list[Row]] = {}
+        self.row_of: list[Row] = []
+        for observation, known in zip(observations, given or itertools.repeat({}), strict=False):
+            known = self._checked(known)
+            rows = alike.setdefault(key := repr((observation, known)), [])
+            row = next((r for r in rows if _equal(r.observation, observation) and _equal(r.given, known)), None)
+            if row is None:
+                rows.append(row := Row(observation, known, key))
+            row.count += 1
+            self.row_of.append(row)
+        salt = str(seed).encode()
+        self.rows = sorted(dict.fromkeys(self.row_of), key=lambda row: hashlib.blake2b(salt + row.key.encode(errors="replace"), digest_size=8).digest())
+        supplied = set(self.rows[0].given) if self.rows else set()
+        if any(set(row.given) != supplied for row in self.rows):
+            raise InputError("every observation must be given the same inputs")
+        self.unknown = {name: kind for name, kind in grammar.inputs.items() if name not in supplied}
+        self.input_names = [*supplied, *self.unknown]
+        self.mutable = any(kind.python in (list, dict, set) for kind in grammar.declared.values())
+
+    def _checked(self, inputs: Inputs) -> Inputs:
+        declared = self.grammar.declared
+        if not isinstance(inputs, dict) or not inputs.keys() <= declared.keys():
+            raise InputError(f"inputs must be dicts with keys among ({', '.join(declared)}), not {inputs!r}")
+        return {name: coerced(declared[name], value) for name, value in inputs.items()}
+
+    def option(self, inputs: Inputs) -> Option:
+        return Option(inputs, math.fsum([kind.bits(inputs[name]) for name, kind in self.unknown.items()]))
+
+    @cached_property
+    def all_options(self) -> list[Option] | None:
+        """Every value of the unknown inputs, the cheapest first, if there are few."""
+        if math.prod(kind.size or math.inf for kind in self.unknown.values()) > _MOST_LISTED:
+            return None
+        rows = itertools.product(*[kind.values() for kind in self.unknown.values()])
+        return sorted((self.option(dict(zip(self.unknown, row, strict=True))) for row in rows), key=lambda o: o.bits)
+
+    def hinted(self, row: Row) -> list[Option] | None:
+        if self.hints is None or not self.unknown:
+            return None
+        if row.options is None:
+            row.options = []
+            for proposed in self.hints.candidates(row.observation):
+                if not isinstance(proposed, dict) or not proposed.keys() >= self.unknown.keys():
+                    raise InputError(f"a candidate must be a dict of ({', '.join(self.unknown)}), not {proposed!r}")
+                row.options.append(self.option({n: kind.checked(proposed[n], f"the candidate {n}") for n, kind in self.unknown.items()}))
+        return row.options
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.hints is None or self.hints.complete or not self.unknown
+
+    @property
+    def least_input_bits(self) -> float:
+        """A lower bound on what the inputs of all the observations cost."""
+        if self.hints is not None and self.unknown:
+            return sum(row.count * min((o.bits for o in self.hinted(row) or ()), default=0) for row in self.rows)
+        return len(self.row_of) * sum(kind.flat_bits or 0 for kind in self.unknown.values())

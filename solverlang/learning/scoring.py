@@ -1,0 +1,119 @@
+"""Scoring a fixed program by plain evaluation."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from solverlang.deadline import Deadline
+from solverlang.errors import SolverlangError, Timeout
+from solverlang.grammar.program import Program
+from solverlang.learning.joint import Item, Joint
+from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row
+from solverlang.learning.results import Explanation
+from solverlang.queries.query import MISTAKES, start
+from solverlang.queries.results import Status
+from solverlang.tracer.primitives import Excluded, metering
+from solverlang.types.decoding import snapshot
+
+UNEXPLAINED = Explanation(None, 0.0, math.inf)
+
+
+class Scorer:
+    """What one program makes of each row."""
+
+    def __init__(self, problem: Problem, program: Program, deadline: Deadline) -> None:
+        self.problem, self.program, self.deadline = problem, program, deadline
+        self._joint: Joint | None = None
+        self._by_output: dict[Any, Option] | None = None
+
+    def noise_bits(self, row: Row, inputs: Inputs, meter: list[float]) -> float:
+        meter[0] = 0.0
+        environment = {**row.given, **inputs}
+        try:
+            self.problem.noise(self.program.run(snapshot(environment) if self.problem.mutable else environment), row.observation)
+        except (SolverlangError, *MISTAKES):
+            raise
+        except (Exception, Excluded):
+            return math.inf
+        return meter[0]
+
+    def with_inputs(self, rows: Sequence[Row], options: Sequence[Option]) -> list[Explanation]:
+        with metering() as meter:
+            found = []
+            for row, option in zip(rows, options, strict=True):
+                self.deadline.check()
+                found.append(Explanation(option.inputs, option.bits, self.noise_bits(row, option.inputs, meter)))
+            return found
+
+    def _likely(self, row: Row, options: list[Option]) -> list[Option]:
+        """The cheapest inputs that give exactly the observation, found by one look-up."""
+        if row.given or options is not self.problem.all_options or len(options) < 8:
+            return []
+        if self._by_output is None:
+            self._by_output = {}
+            for option in options:
+                try:
+                    self._by_output.setdefault(repr(self.program.run(snapshot(option.inputs))), option)
+                except (Exception, Excluded):
+                    continue
+        found = self._by_output.get(repr(row.observation))
+        return [found] if found else []
+
+    def _best(self, row: Row, meter: list[float]) -> Explanation:
+        hinted = self.problem.hinted(row)
+        options = self.problem.all_options if hinted is None else hinted
+        if options is None:
+            return self._solved(row, meter)
+        best, least = UNEXPLAINED, math.inf
+        for option in (*self._likely(row, options), *options):
+            if option.bits >= least:
+                if hinted is None:  # the rest cost still more
+                    break
+            elif (total := option.bits + (noise := self.noise_bits(row, option.inputs, meter))) < least - 1e-9:
+                best, least = Explanation(option.inputs, option.bits, noise), total
+        return best
+
+    def _solved(self, row: Row, meter: list[float]) -> Explanation:
+        self._joint = self._joint or Joint(self.problem, self.program, self.deadline)
+        solved = self._joint.solve([Item(row, 1.0)], self.deadline)
+        if solved.status is Status.UNKNOWN:
+            raise Timeout(solved.reason)
+        if solved.program is None:
+            return UNEXPLAINED
+        option = self.problem.option(solved.inputs[0])
+        return Explanation(option.inputs, option.bits, self.noise_bits(row, option.inputs, meter))
+
+    def best_inputs(self, rows: Sequence[Row]) -> list[Explanation]:
+        with metering() as meter:
+            found = []
+            for row in rows:
+                self.deadline.check()
+                found.append(self._best(row, meter))
+            return found
+
+
+def per_observation(problem: Problem, explanations: Sequence[Explanation]) -> tuple[Explanation, ...]:
+    """From one explanation a row to one an observation, with the given inputs put back."""
+    by_row = dict(zip(problem.rows, explanations, strict=True))
+    pairs = [(row, by_row[row]) for row in problem.row_of]
+    return tuple([found if found.inputs is None else found._replace(inputs={**row.given, **found.inputs}) for row, found in pairs])
+
+
+def explain(
+    program: Program,
+    observations: Iterable[Any],
+    *,
+    noise: Noise | None = None,
+    inputs: Sequence[Inputs] | None = None,
+    hints: Hints | None = None,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
+) -> list[Explanation]:
+    """The inputs that explain each observation in the fewest bits, under a fixed program.
+
+    Raises `Timeout` if time runs out.
+    """
+    settings, deadline = start(solver, timeout, unroll)
+    problem = Problem(program.grammar, observations, inputs, noise, hints, settings)
+    return list(per_observation(problem, Scorer(problem, program, deadline).best_inputs(problem.rows)))

@@ -1,0 +1,153 @@
+"""The ways of looking for the shortest description, at one depth."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from solverlang.deadline import Deadline
+from solverlang.errors import ReplayError
+from solverlang.grammar.program import Program
+from solverlang.learning.joint import Item, Joint, Solved
+from solverlang.learning.problem import Option, Problem, Row
+from solverlang.learning.results import Explanation
+from solverlang.learning.scoring import Scorer
+from solverlang.queries.results import Status
+
+_TOLERANCE = 1e-6
+_WORKING_ROWS = 96  # traced for a program step, besides one for each way in which rivals differ
+_STEP_SHARE = 0.25  # of the time left, for one call of the solver
+
+
+class Candidate(NamedTuple):
+    """A program scored on all the rows. Fewer unexplained observations, then fewer bits, is better."""
+
+    unexplained: int
+    bits: float
+    program: Program
+    explanations: Sequence[Explanation]
+
+    def beats(self, other: "Candidate | None") -> bool:
+        return other is None or (self.unexplained, self.bits + _TOLERANCE) < other[:2]
+
+
+class Search:
+    """Keeps the best candidate that any method has found. Each method may raise Timeout."""
+
+    def __init__(self, problem: Problem, deadline: Deadline, report: Callable[[str], None]) -> None:
+        self.problem, self.deadline, self.report = problem, deadline, report
+        self.best: Candidate | None = None
+
+    def _candidate(self, program: Program, explanations: Sequence[Explanation]) -> Candidate:
+        pairs = list(zip(self.problem.rows, explanations, strict=True))
+        bits = program.bits + math.fsum([row.count * e.bits for row, e in pairs if e.bits < math.inf])
+        candidate = Candidate(sum(row.count for row, e in pairs if e.bits == math.inf), bits, program, explanations)
+        if candidate.beats(self.best):
+            self.best = candidate
+            self._tell(program, bits)
+        return candidate
+
+    def _tell(self, program: Program, bits: float) -> None:
+        self.report(f"{bits:,.1f} bits: {' '.join(str(program).split())}")
+
+    def score(self, program: Program) -> Candidate:
+        """The program with the best inputs for it."""
+        return self._candidate(program, Scorer(self.problem, program, self.deadline).best_inputs(self.problem.rows))
+
+    def jointly(self, joint: Joint, deadline: Deadline) -> Solved:
+        """Solve for the program and all the inputs at once, which alone can give a proof."""
+        rows = self.problem.rows
+        solved = joint.solve([Item(row, row.count) for row in rows], deadline, self._tell)
+        if solved.program is not None:
+            options = [self.problem.option(inputs) for inputs in solved.inputs]
+            replayed = Scorer(self.problem, solved.program, Deadline()).with_inputs(rows, options)
+            candidate = self._candidate(solved.program, replayed)
+            if candidate.unexplained or not math.isclose(candidate.bits, solved.bits, rel_tol=1e-6, abs_tol=1e-3):
+                plain = "rules it out" if candidate.unexplained else f"gives {candidate.bits:.3f}"
+                raise ReplayError(
+                    f"the solver gives {solved.bits:.3f} bits for {solved.program}, but plain Python {plain}; "
+                    "a rule or the noise model may depend on state outside it"
+                )
+            if solved.status is Status.OPTIMAL and not (self.best and self.best.beats(candidate)):
+                self.best = candidate
+        return solved
+
+    def _step_deadline(self) -> Deadline:
+        return self.deadline.within(self.deadline.remaining * _STEP_SHARE)
+
+    def sample(self, joint: Joint, generator: random.Random, size: int) -> Candidate | None:
+        """One round of RANSAC: solve a few rows jointly, and score the program on all."""
+        rows = self.problem.rows
+        picked = generator.choices(rows, [row.count for row in rows], k=size * 4)
+        items = [Item(row, 1.0) for row in list(dict.fromkeys(picked))[:size]]
+        solved = joint.solve(items, self._step_deadline())
+        return None if solved.program is None else self.score(solved.program)
+
+    def alternate(self, joint: Joint, start: Candidate | None) -> None:
+        """The best program for fixed inputs, then the best inputs for that program, and so on.
+
+        With no candidate to start from, each row starts from its first hinted inputs.
+        """
+        problem, current = self.problem, start
+        while True:
+            options = [self._inputs(row, current and current.explanations[i]) for i, row in enumerate(problem.rows)]
+            program = self._best_program(joint, options, current)
+            if program is None or (current is not None and program == current.program):
+                return
+            following = self.score(program)
+            if not following.beats(current):
+                return
+            current = following
+
+    def _inputs(self, row: Row, explanation: Explanation | None) -> Option | None:
+        if explanation is not None and explanation.inputs is not None:
+            return Option(explanation.inputs, explanation.input_bits)
+        return next(iter(self.problem.hinted(row) or ()), None) if self.problem.unknown else Option({}, 0.0)
+
+    def _best_program(self, joint: Joint, options: list[Option | None], incumbent: Candidate | None) -> Program | None:
+        """Solve on a weighted working set, which grows until it ranks the rivals as all the rows do."""
+        rows = [(row, option) for row, option in zip(self.problem.rows, options, strict=True) if option]
+        noises: dict[Program, list[float]] = {}
+        totals: dict[Program, tuple[int, float]] = {}
+
+        def evaluate(program: Program) -> None:
+            scorer = Scorer(self.problem, program, self.deadline)
+            found = scorer.with_inputs([row for row, _ in rows], [option for _, option in rows])
+            noises[program] = [explanation.noise_bits for explanation in found]
+            paid = [row.count * bits for (row, _), bits in zip(rows, noises[program], strict=True)]
+            totals[program] = paid.count(math.inf), program.bits + math.fsum([bits for bits in paid if bits < math.inf])
+            if len(rows) == len(options):
+                self._candidate(program, found)
+
+        if incumbent is not None:
+            evaluate(incumbent.program)
+        while True:
+            best = min(totals, key=totals.__getitem__, default=None)
+            items = _working_set(rows, noises[best] if best else None, list(noises.values()))
+            solved = joint.solve(items, self._step_deadline())
+            if solved.program is None or solved.program in totals:
+                tied = best and solved.program and totals[solved.program][1] <= totals[best][1] + _TOLERANCE
+                return solved.program if tied and solved.program and not totals[solved.program][0] else best
+            evaluate(solved.program)
+
+
+def _working_set(rows: list[tuple[Row, Option]], best: list[float] | None, rivals: list[list[float]]) -> list[Item]:
+    """A few rows from each group that the programs tried so far treat alike, weighted for the group.
+
+    The set then gives those programs their true differences in bits. A row that is badly
+    explained is likelier to be drawn, but weighs only as much as the rows that it stands for,
+    so outliers are seen without being chased.
+    """
+    groups: dict[object, list[tuple[Row, Option]]] = {}
+    for index, pair in enumerate(rows):
+        own = best[index] if best else 0.0
+        gaps = [0.0 if rival[index] == own else round(rival[index] - own, 6) for rival in rivals]
+        groups.setdefault((own > 0, *gaps), []).append(pair)
+    shares = {key: math.sqrt(len(group)) for key, group in groups.items()}
+    scale = _WORKING_ROWS / sum(shares.values()) if shares else 0
+    items = []
+    for key, group in groups.items():
+        drawn = group if len(rows) <= _WORKING_ROWS else group[: math.ceil(shares[key] * scale)]
+        weight = sum(row.count for row, _ in group) / sum(row.count for row, _ in drawn)
+        items += [Item(row, row.count * weight, option) for row, option in drawn]
+    return items
