@@ -37,7 +37,7 @@ def inflection(columns: int, sounds: Mapping[str, frozenset[str]], longest: int)
     grammar = sl.Grammar(start=Paradigm)
     Sound: Any = Literal[tuple(sounds)]
     prior = sl.Prior(lambda word: word_bits(len(word), len(sounds)))
-    Stem: Any = Annotated[Word, Len(1), prior]
+    Stem: Any = Annotated[tuple[Sound, ...], Len(1, longest), prior]
     Suffix: Any = Annotated[tuple[Sound, ...], Len(0, longest - 1), prior]
 
     @grammar.rule("{forms:; }")

@@ -47,11 +47,13 @@ class _Substitution(ast.NodeTransformer):
 class Module:
     """Collects the imports, constants and functions that expressions refer to."""
 
-    def __init__(self, reserved: list[str]) -> None:
+    def __init__(self, reserved: list[str], visible: dict[str, Any] | None = None) -> None:
+        """`visible` has the names that the text can use without defining them."""
         self.imports: list[str] = []
         self.definitions: list[str] = []
         self._taken = {*reserved, *vars(builtins), *keyword.kwlist}
-        self._names: dict[int, tuple[str, Any]] = {}
+        self._names = {id(value): (name, value) for name, value in (visible or {}).items()}
+        self._taken |= set(visible or ())
 
     def _claim(self, wanted: str, value: Any) -> str:
         name = wanted if wanted.isidentifier() else "function"
@@ -63,17 +65,17 @@ class Module:
 
     def reference(self, value: Any, wanted: str) -> str:
         """A name in the module that has this value."""
-        if id(value) in self._names:
+        if id(value) in self._names and not self._names[id(value)][0].startswith("@"):
             return self._names[id(value)][0]
         own = getattr(value, "__name__", "")
         if getattr(builtins, own, None) is value and own:
             return str(own)
-        name = self._claim(wanted, value)
-        home = sys.modules.get(getattr(value, "__module__", ""))
         if isinstance(value, type) and issubclass(value, Wrapping):
             library = self.reference(sys.modules["solverlang"], "sl")
-            self.definitions.append(f"{name} = {library}.bitvec({value.width}, signed={value.signed})")
-        elif isinstance(value, ModuleType):
+            return f"{library}.{own}" if value.width in (8, 16, 32, 64) else f"{library}.bitvec({value.width}, signed={value.signed})"
+        name = self._claim(wanted, value)
+        home = sys.modules.get(getattr(value, "__module__", ""))
+        if isinstance(value, ModuleType):
             self.imports.append(f"import {own}" + f" as {name}" * (own != name))
         elif home and home.__name__ != "__main__" and getattr(home, own, None) is value and (not isinstance(value, FunctionType) or _is_library(home)):
             self.imports.append(f"from {home.__name__} import {own}" + f" as {name}" * (own != name))

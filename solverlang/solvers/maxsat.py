@@ -14,7 +14,8 @@ from solverlang.terms.build import any_of, not_
 from solverlang.terms.sorts import BOOL
 from solverlang.terms.term import Term, variable
 
-_CONFLICTS_TO_SHRINK = 1000
+_CONFLICTS_TO_SHRINK = 100
+_STRATUM = 1.1  # weights within this ratio are taken on together
 
 
 class _TermOracle:
@@ -132,7 +133,7 @@ class _Search:
         level = self.upper
         cores: list[tuple[list[int], int]] = []  # relaxed late, so that they stay disjoint
         while self.lower < self.upper:
-            if not self.oracle.solve([-lit for lit, w in self.weights.items() if w >= level]):
+            if not self.oracle.solve([-lit for lit, w in reversed(self.weights.items()) if w >= level]):
                 paid = [-literal for literal in self.shrunk(self.oracle.core())]
                 if not paid:
                     return self.upper <= sum(self.original.values())
@@ -147,7 +148,8 @@ class _Search:
                 self.upper = total
                 on_better()
             if not cores:
-                level = max((w for w in self.weights.values() if w < level), default=0) // 2 + 1
+                heaviest = max((w for w in self.weights.values() if w < level), default=0)
+                level = int(heaviest / _STRATUM) + 1
             while cores:
                 self.relax(*cores.pop(0))
             for literal, weight in list(self.weights.items()):

@@ -1,0 +1,1 @@
+"""Finding programs from examples and specifications."""

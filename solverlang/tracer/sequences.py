@@ -32,6 +32,8 @@ from solverlang.types.contents import SEQUENCES, TABLES, sequence, slots_and_len
 from solverlang.types.merging import merge, merge_all
 from solverlang.types.symbolic import Scalar, SymAtom, Symbolic, SymStr, SymTuple, Union, Value, python_type, term_of, wrap
 
+_MOST_HALVES = 32
+
 
 def kind_of(value: Value) -> Any:
     """tuple, list or deque if the value is one on every path; else None."""
@@ -316,9 +318,13 @@ def binary(name: str, a: Value, b: Value) -> Any:
     return NotImplemented
 
 
+def _is_scalar(value: Value) -> bool:
+    return type(value) in operators.PLAIN or isinstance(value, Scalar)
+
+
 def equal_if(guard: Term, a: Value, b: Value) -> Term:
     """Whether two items are equal where the guard holds. Only there may their `__eq__` run."""
-    if guard is TRUE or all(type(x) in operators.PLAIN or isinstance(x, Scalar) for x in (a, b)):
+    if guard is TRUE or (_is_scalar(a) and _is_scalar(b)):
         return operators.equal(a, b)
     return term_of(current().branch(guard, lambda: wrap(operators.equal(a, b)), lambda: False, valued=True))
 
@@ -333,6 +339,17 @@ def _equal(a: Value, b: Value) -> Term:
         inside = lt(integer(index), known)
         tests.append(implies(inside, equal_if(and_(tests[0], inside), x, y)))
     return all_of(tests)
+
+
+def _equal_by_halves(a: Value, plain: tuple[Value, ...], done: dict[int, Term]) -> Term:
+    """One test for each tuple that was merged in, which solvers do far better with than one a slot."""
+    if id(a) not in done:
+        if type(a) is SymTuple and a.halves and len(done) < _MOST_HALVES:
+            done[id(a)] = FALSE  # counts towards the limit while the halves are compared
+            done[id(a)] = ite(a.halves[0], *[_equal_by_halves(half, plain, done) for half in a.halves[1:]])
+        else:
+            done[id(a)] = _equal(a, plain)
+    return done[id(a)]
 
 
 def _lexicographic(order: Any, xs: Any, ys: Any) -> Any:
@@ -351,7 +368,10 @@ def compare(name: str, a: Value, b: Value) -> Any:
         return NotImplemented
     xs, ys = items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b))
     if name in ("Eq", "NotEq"):
-        return wrap(_equal(xs, ys) if name == "Eq" else not_(_equal(xs, ys)))
+        xs, ys = (ys, xs) if type(xs) is tuple else (xs, ys)
+        plain = type(xs) is SymTuple and type(ys) is tuple and all(type(y) in operators.PLAIN for y in ys)
+        same = _equal_by_halves(xs, ys, {}) if plain and all(map(_is_scalar, xs.slots)) else _equal(xs, ys)
+        return wrap(same if name == "Eq" else not_(same))
     return calls.call(_lexicographic, operators.NATIVE[name], xs, ys)
 
 

@@ -23,6 +23,10 @@ class _File(NamedTuple):
     codes: dict[tuple[int, str], list[CodeType]]
 
 
+def first_line(node: FunctionNode) -> int:
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+
+
 @lru_cache(maxsize=64)
 def _index(text: str) -> _File:
     tree = ast.parse(text)
@@ -31,8 +35,7 @@ def _index(text: str) -> _File:
     while nodes:
         node, owner = nodes.pop()
         if isinstance(node, FunctionNode):
-            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-            key = (first, getattr(node, "name", "<lambda>"))
+            key = (first_line(node), getattr(node, "name", "<lambda>"))
             file.functions.setdefault(key, []).append(Source(node, owner))
         owner = node.name if isinstance(node, ast.ClassDef) else owner
         nodes += [(child, owner) for child in ast.iter_child_nodes(node)]
@@ -63,6 +66,26 @@ def text_of(function: FunctionType) -> str:
     return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__))
 
 
+def _rewritten_by_pytest(function: FunctionType) -> bool:
+    return "@pytest_ar" in function.__globals__
+
+
+def as_written(function: FunctionType) -> FunctionType:
+    """The function without pytest's rewriting, which loses the columns inside an `assert`."""
+    code = function.__code__
+    if not _rewritten_by_pytest(function) or code.co_name == "<lambda>":
+        return function
+    original = _index(text_of(function)).codes[code.co_firstlineno, code.co_name][0]
+    result = FunctionType(_in_file(original, code.co_filename), function.__globals__, None, function.__defaults__, function.__closure__)
+    result.__kwdefaults__, result.__annotations__ = function.__kwdefaults__, function.__annotations__
+    return result
+
+
+def _in_file(code: CodeType, name: str) -> CodeType:
+    constants = tuple([_in_file(c, name) if isinstance(c, CodeType) else c for c in code.co_consts])
+    return code.replace(co_filename=name, co_consts=constants)
+
+
 def find(function: FunctionType) -> Source:
     code, name = function.__code__, function.__qualname__
     key = (code.co_firstlineno, code.co_name)
@@ -80,8 +103,7 @@ def find(function: FunctionType) -> Source:
         if len(sources) > 1:  # lambdas on one line; the innermost that fits is the one
             sources = [source for source in sources if _body_holds(source.node, code)]
             sources.sort(key=lambda source: -source.node.col_offset)
-        rewritten = "@pytest_ar" in code.co_names or "@pytest_ar" in function.__globals__
-        same = rewritten or _fingerprint(code) in map(_fingerprint, file.codes.get(key, []))
+        same = _rewritten_by_pytest(function) or _fingerprint(code) in map(_fingerprint, file.codes.get(key, []))
         if sources and same:
             return sources[0]
         if not attempt:

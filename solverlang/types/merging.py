@@ -79,7 +79,10 @@ def _merge_alike(test: Term, a: Value, b: Value, kind: Any) -> Value:
     if kind is tuple:
         (xs, m), (ys, n) = slots_and_length(a), slots_and_length(b)
         common = tuple([merge(test, x, y) for x, y in zip(xs, ys, strict=False)])
-        return sequence(common + xs[len(ys) :] + ys[len(xs) :], ite(test, m, n))
+        merged = sequence(common + xs[len(ys) :] + ys[len(xs) :], ite(test, m, n))
+        if type(merged) is SymTuple:
+            merged.halves = test, a, b
+        return merged
     if kind is Table:
         return _merge_tables(test, a, b)
     if issubclass(kind, tuple):

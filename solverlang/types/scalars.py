@@ -142,6 +142,7 @@ class ChoiceType(Type):
         if not options:
             raise AnnotationError(f"{name} has no values")
         self.name, self.options, self.size = name, options, len(options)
+        self._spellings = {key: option for option in options for key in (self.to_json(option), option)}
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
         if len(self.options) == 1:
@@ -152,10 +153,8 @@ class ChoiceType(Type):
         return merge_all([(eq(index, integer(i)), v) for i, v in enumerate(self.options)])
 
     def convert(self, value: Any) -> Any:
-        for option in self.options:
-            if option == value or self.to_json(option) == value:
-                return option
-        raise ValueError
+        require(value in self._spellings)
+        return self._spellings[value]
 
     def admits(self, value: Value) -> bool:
         if type(value) is SymAtom:

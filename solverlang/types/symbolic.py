@@ -88,13 +88,17 @@ class SymBits(Scalar):
 
 
 class SymTuple(Symbolic):
-    """A tuple of unknown length. The slots past the length hold nothing meaningful."""
+    """A tuple of unknown length. The slots past the length hold nothing meaningful.
 
-    __slots__ = ("length", "slots")
+    `halves` is the merge that made it, if one did.
+    """
+
+    __slots__ = ("halves", "length", "slots")
     python = tuple
 
     def __init__(self, slots: tuple[Value, ...], length: Term) -> None:
         self.slots, self.length = slots, length
+        self.halves: Any = None
 
     def __repr__(self) -> str:
         return f"{self.slots!r}[:{self.length!r}]"

@@ -26,7 +26,7 @@ class Sat(Backend):
         from pysat.solvers import Solver
 
         super().__init__(name, theories)
-        self.solver: Any = Solver(name="cadical195")
+        self.solver: Any = Solver(name="cadical153")
         self._finite = Finite(FEW_VALUES)
         self._count = itertools.count(1)
         true = self.new_literal()

@@ -1,0 +1,78 @@
+"""The features of sounds, from a user's file or from PanPhon."""
+
+import csv
+import unicodedata
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from solverlang import InputError
+from solverlang.files import FilePath, read_table
+from solverlang.grammars.inflection import FEATURES
+
+Sounds = dict[str, frozenset[str]]
+_OTHER_SPELLINGS = str.maketrans({"g": "ɡ", "ɚ": "ə", "ɝ": "ɜ", "ʧ": "ʃ", "ʤ": "ʒ", "ʦ": "s", "ʣ": "z"})
+_COLUMNS = {"voicing": "voicing", "place": "place", "manner": "manner", "sibilant": "sibilance", "sibilance": "sibilance"}
+_SYNONYMS = {"YES": "SIBILANT", "TRUE": "SIBILANT", "NO": "NONSIBILANT", "FALSE": "NONSIBILANT", "VOICELESS": "UNVOICED"}
+_DISTINCTIVE = ("syl", "son", "cons", "cont", "delrel", "nas", "strid", "voi", "cor", "lab")
+
+
+def _from_distinctive(values: Mapping[str, str]) -> frozenset[str]:
+    """The paper's four features, from a row of pluses and minuses."""
+    has = {name for name, value in values.items() if value == "+"}
+    found = {"VOICED" if "voi" in has else "UNVOICED", "SIBILANT" if {"strid", "cor"} <= has else "NONSIBILANT"}
+    if "syl" in has:
+        return frozenset(found)
+    found.add("LABIAL" if "lab" in has else "CORONAL" if "cor" in has else "DORSAL")
+    if "nas" in has:
+        return frozenset([*found, "NASAL"])
+    if {"son", "voi"} <= has:
+        return frozenset([*found, "LIQUID" if has & {"cons", "cor"} else "GLIDE"])
+    return frozenset([*found, "FRICATIVE" if has & {"cont", "delrel"} else "STOP"])
+
+
+@cache
+def _panphon() -> dict[str, dict[str, str]]:
+    # Its table is read directly, because importing the package takes over a second.
+    package = find_spec("panphon")
+    if package is None or package.origin is None:
+        raise InputError("sound features need PanPhon; run: pip install panphon")
+    with open(Path(package.origin).with_name("data") / "ipa_all.csv", encoding="utf-8") as file:
+        return {unicodedata.normalize("NFD", row["ipa"]): row for row in csv.DictReader(file)}
+
+
+def _distinctive(sound: str) -> Mapping[str, str] | None:
+    """A diphthong or an affricate has the features of its end, which is what a suffix meets."""
+    text = unicodedata.normalize("NFD", sound.translate(_OTHER_SPELLINGS))
+    spans = [text[start:end] for end in range(len(text), 0, -1) for start in range(end)]
+    return next((_panphon()[span] for span in spans if span in _panphon()), None)
+
+
+def of_ipa(sounds: Iterable[str]) -> Sounds:
+    """A symbol that is not IPA has no features."""
+    rows = {sound: _distinctive(sound) for sound in sorted(set(sounds))}
+    return {sound: _from_distinctive(row) if row else frozenset() for sound, row in rows.items()}
+
+
+def read(path: FilePath, needed: Iterable[str]) -> Sounds:
+    """One sound a row, with columns voicing, place, manner and sibilant, or with PanPhon's."""
+    header, rows = read_table(path)
+    names = [name.lower() for name in header.cells]
+    distinctive = set(_DISTINCTIVE) <= set(names)
+    if not distinctive and not set(names) & set(_COLUMNS):
+        raise InputError(f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant after the sound")
+    sounds: Sounds = {}
+    for row in rows:
+        sound = unicodedata.normalize("NFC", row.cells[0].strip())
+        cells = {name: cell.strip().upper() for name, cell in zip(names[1:], row.cells[1:], strict=True)}
+        given = {_COLUMNS[n]: _SYNONYMS.get(v, v) for n, v in cells.items() if n in _COLUMNS and v not in ("", "NONE", "-")}
+        for feature, value in given.items():
+            if value not in FEATURES[feature]:
+                raise InputError(f"{path}, line {row.line}: {value.lower()!r} is no {feature}; use {', '.join(FEATURES[feature]).lower()} or none")
+        features = _from_distinctive(cells) if distinctive else frozenset(given.values())
+        if sounds.setdefault(sound, features) != features:
+            raise InputError(f"{path}, line {row.line}: {sound} is listed twice, with different features")
+    if missing := sorted(set(needed) - set(sounds)):
+        raise InputError(f"{path}: there is no row for {', '.join(missing[:10])}, which the table uses")
+    return {sound: sounds[sound] for sound in sorted(set(needed))}

@@ -1,0 +1,5 @@
+"""`python -m solverlang`."""
+
+from solverlang.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,70 @@
+"""What a program must do: give some outputs, or meet a specification on all inputs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from solverlang.errors import AnnotationError, InputError
+from solverlang.queries.query import disagreement, fresh_values, invoke, name_of, parameters, plain_call, replay, unknowns
+from solverlang.tracer import calls, control, operators
+from solverlang.tracer.primitives import Excluded
+from solverlang.types.decoding import snapshot
+from solverlang.types.symbolic import Value
+
+Inputs = dict[str, Any]
+
+
+class Example(NamedTuple):
+    inputs: Inputs
+    output: Any
+
+
+def read_examples(examples: Iterable[Any]) -> list[Example]:
+    found = []
+    for number, example in enumerate(examples, 1):
+        if not (isinstance(example, tuple | list) and len(example) == 2 and isinstance(example[0], dict)):
+            raise InputError(f'example {number} must be a pair such as ({{"x": 1}}, 2), not {example!r}')
+        found.append(Example(*example))
+        if found[-1].inputs.keys() != found[0].inputs.keys():
+            raise InputError(f"example {number} gives other inputs than the first: {example[0]!r}")
+    return found
+
+
+def _call(program: Any, /, **inputs: Any) -> None:
+    program(**inputs)
+
+
+class Goal:
+    """Examples, a specification `spec(program, ...)`, or both."""
+
+    def __init__(self, examples: list[Example], spec: Callable[..., Any] | None) -> None:
+        self.examples, self.spec = examples, spec
+        if spec is not None and not parameters(spec):
+            raise AnnotationError(f"the specification {name_of(spec)} must take the program as its first parameter")
+        self.types = {} if spec is None else unknowns(spec, skip=1)
+
+    @classmethod
+    def of_own_assertions(cls, sketch: Callable[..., Any]) -> "Goal":
+        """The sketch must return on all values of its annotated parameters."""
+        goal = cls([], None)
+        goal.spec, goal.types = _call, unknowns(sketch)
+        return goal
+
+    def trace(self, program: Value, inputs: dict[str, Value]) -> None:
+        """Assert the goal of a symbolic program, filling `inputs` with the specification's unknowns."""
+        for example in self.examples:
+            output = calls.call(program, **snapshot(example.inputs))
+            control.assert_(operators.compare("Eq", output, example.output))
+        if self.spec is not None:
+            inputs.update(fresh_values(self.spec, self.types))
+            invoke(calls.call, self.spec, snapshot(inputs), program)
+
+    def confirm(self, program: Any, points: Iterable[Inputs] = ()) -> None:
+        """Replay the program in plain Python, on the examples and on inputs of the specification."""
+        for example in self.examples:
+            outcome = replay(lambda: program(**snapshot(example.inputs)))  # noqa: B023
+            if outcome.error is not None or outcome.value != example.output:
+                disagreement(program, example.inputs, f"returns {example.output!r}", outcome)
+        for point in points if self.spec else ():
+            outcome = replay(lambda: invoke(plain_call, self.spec, point, program))  # noqa: B023
+            if outcome.error is not None and not isinstance(outcome.error, Excluded):
+                disagreement(self.spec, point, f"holds of {program}", outcome)
