@@ -41,6 +41,8 @@ def formula(
         elif term.sort is ATOM and term.op is VAR:
             domain = tuple(codes.setdefault(value, len(codes)) for value in term.value.domain)
             numbered[term] = atom_variable(term.value.name, domain)
+    if not numbered:
+        return root
     encoded, domains = NumberedAtoms().encode([substitute(root, numbered)])
     return all_of(domains + encoded)
 

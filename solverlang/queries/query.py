@@ -1,7 +1,6 @@
 """What all queries share: tracing a function on unknowns, and replaying a model."""
 
 import sys
-import traceback
 from collections.abc import Callable, Iterable
 from functools import partial
 from types import FunctionType, MethodType
@@ -9,13 +8,13 @@ from typing import Any, NamedTuple, NoReturn
 
 from solverlang.config import Settings, current_settings
 from solverlang.deadline import Deadline
-from solverlang.errors import AnnotationError, ReplayError, SolverlangError
+from solverlang.errors import AnnotationError, LiftError, ReplayError, SolverlangError
 from solverlang.solvers import registry
 from solverlang.solvers.session import Answer, check
 from solverlang.terms.rewriting import Model
 from solverlang.terms.term import Term
 from solverlang.tracer import calls, running
-from solverlang.tracer.lines import Line, is_users
+from solverlang.tracer.lines import Line, is_users, raising_line
 from solverlang.tracer.places import Place
 from solverlang.tracer.primitives import Excluded
 from solverlang.tracer.running import Run, reached
@@ -101,12 +100,12 @@ class Replay(NamedTuple):
 
     @property
     def line(self) -> Line | None:
-        frames = list(traceback.walk_tb(self.error.__traceback__)) if self.error else []
-        lines = [Line(frame.f_code.co_filename, number) for frame, number in frames if is_users(frame)]
-        return lines[-1] if lines else None
+        return None if self.error is None else raising_line(self.error)
 
     @property
     def traceback(self) -> str:
+        import traceback
+
         assert self.error is not None
         frames = self.error.__traceback__
         while frames is not None and not is_users(frames.tb_frame):
@@ -147,6 +146,11 @@ def start(solver: str | None, timeout: float | None, unroll: int | None) -> tupl
     settings = current_settings(solver=solver, timeout=timeout, unroll=unroll)
     registry.validate(settings.solver)
     return settings, Deadline(settings.timeout)
+
+
+@calls.intrinsic(start)
+def _start_inside_a_query(*_: Value) -> NoReturn:
+    raise LiftError("a query cannot run inside another; use sl.forall or sl.exists, or run it first")
 
 
 def ending_in(model: Model, endings: list[Ending]) -> Ending:
@@ -221,7 +225,7 @@ class Query:
         """An input on which the code has a type error is a bug to report, not a non-solution."""
         mistakes = [e for e in (run or self.run).endings.raised if issubclass(e.cause, MISTAKES)]
         if (model := self.ask(reached(mistakes)).model) is not None:
-            if (outcome := self.replay(model, function, run)).error is None:
-                disagreement(function or self.function, self.values(model), "raises", outcome)
+            if (outcome := self.replay(model, function, run)).error is None or not isinstance(outcome.error, MISTAKES):
+                disagreement(function or self.function, self.values(model), "has a type error", outcome)
             outcome.error.add_note(f"solverlang: this happens on {self.values(model)!r}")
             raise outcome.error

@@ -36,7 +36,7 @@ def _encodings(census: Census) -> list[tuple[Stages, frozenset[Theory]]]:
         rest = theories - {Theory.INTEGERS, Theory.NONLINEAR, Theory.CONVERSIONS}
         if rest <= {Theory.BITS, Theory.FLOATS, Theory.QUANTIFIERS}:
             helps = spelled or theories & {Theory.BITS, Theory.NONLINEAR, Theory.FLOATS}
-            options.insert(0 if helps else 1, ((*stages, "bits"), rest | {Theory.BITS}))
+            options.insert(0 if helps else 1, ((*stages, "cases", "bits"), rest | {Theory.BITS}))
     if census.bits_only_compared and theories <= {Theory.BITS, Theory.INTEGERS}:
         order = "signed order" if ops.BVSLE in census.bit_operators else "unsigned order"
         options.insert(0, ((*stages, order), frozenset([Theory.INTEGERS])))

@@ -5,11 +5,12 @@ from typing import Any
 
 from solverlang.terms import operators as ops
 from solverlang.terms.build import and_, any_of, apply, bits, eq, integer, ite, not_, resize
+from solverlang.terms.finite import Finite
 from solverlang.terms.intervals import signed_width
 from solverlang.terms.operators import CONST, VAR
 from solverlang.terms.rewriting import Model, rebuilt
 from solverlang.terms.semantics import signed
-from solverlang.terms.sorts import ATOM, INT, bits_sort
+from solverlang.terms.sorts import ATOM, BOOL, INT, bits_sort
 from solverlang.terms.term import Term, postorder, variable
 
 
@@ -69,6 +70,21 @@ class NumberedAtoms(Encoding):
         if len(codes) <= name.high - name.low:
             self.domains[term] = any_of(eq(name, integer(code)) for code in codes)
         return name
+
+
+class CountersAsCases(Encoding):
+    """Tests on lengths, counters and stack pointers as Boolean structure, in place of adders.
+
+    These are the terms that only ever merge and step constants.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._finite = Finite(most_values=24, most_combinations=48, split_variables=False)
+
+    def _application(self, term: Term, args: list[Term]) -> Term:
+        result = rebuilt(term, args)
+        return self._finite.lower(result) if result.sort is BOOL and result.op is not ops.FORALL else result
 
 
 class BitsAsIntegers(Encoding):

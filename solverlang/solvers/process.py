@@ -4,9 +4,12 @@ import atexit
 import contextlib
 import os
 import pickle
+import select
 import signal
 import sys
 from typing import Any, BinaryIO
+
+from solverlang.deadline import Deadline
 
 _MOST_IDLE = 4
 _MOST_PROBLEMS = 2000  # a worker is then replaced, so that no solver's leak can add up
@@ -14,11 +17,19 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from solverlang.solvers.worker
 REQUESTS, REPLIES, LIFELINE = 3, 4, 5  # the worker's file descriptors
 
 
-def send(file: BinaryIO, message: Any) -> None:
+def send(file: BinaryIO, message: Any, deadline: Deadline | None = None) -> None:
+    """On a non-blocking file, raises BrokenPipeError if the reader is not done by the deadline."""
     data = memoryview(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
     for part in (memoryview(len(data).to_bytes(8)), data):
         while part:
-            part = part[file.write(part) :]
+            if (written := file.write(part)) is not None:
+                part = part[written:]
+            elif deadline is None or deadline.expired:
+                raise BrokenPipeError
+            else:
+                poll = select.poll()
+                poll.register(file, select.POLLOUT)
+                poll.poll(1000 * min(deadline.remaining, 1))
 
 
 def _exactly(file: BinaryIO, count: int) -> bytearray:
@@ -59,6 +70,7 @@ class Worker:
         self.pid = os.posix_spawn(sys.executable, command, environment, file_actions=actions, setpgroup=0)
         for end in theirs.values():
             os.close(end)
+        os.set_blocking(our_out, False)
         self.requests: BinaryIO = os.fdopen(our_out, "wb", buffering=0)
         self.replies: BinaryIO = os.fdopen(our_in, "rb", buffering=0)
         self.problems = 0

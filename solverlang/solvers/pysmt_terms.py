@@ -155,9 +155,10 @@ def from_pysmt(formula: Any, names: dict[str, Term] | None = None) -> Term:
 def _through_text(node: Any, args: list[Term], reader: Reader) -> Term:
     """One operator, by its SMT-LIB spelling over placeholder arguments."""
     from pysmt.environment import get_env
+    from pysmt.smtlib.printers import to_smtlib
 
     manager = get_env().formula_manager
     holders = [manager.Symbol(f"_{i}_{re.sub('[^A-Za-z0-9]', '', str(a.get_type()))}", a.get_type()) for i, a in enumerate(node.args())]
     shell = manager.create_node(node.node_type(), tuple(holders), node._content.payload) if args else node
     scope = {holder.symbol_name(): arg for holder, arg in zip(holders, args, strict=True)}
-    return reader.term(parse(shell.to_smtlib(daggify=False))[0], scope, 1)
+    return reader.term(parse(to_smtlib(shell, daggify=False))[0], scope, 1)

@@ -135,7 +135,7 @@ class Session:
         decoded = {name: atoms[v] if name.sort is ATOM else v for name, v in values.items()}
         return Model(decoded, sent[1])
 
-    def _start(self, plan: Plan, request: Request) -> _Channel:
+    def _start(self, plan: Plan, request: Request, deadline: Deadline) -> _Channel:
         channel = self._channels.get(plan.solver)
         if channel is not None and channel.plan[:3] != plan[:3]:
             self._channels.pop(plan.solver).close()
@@ -147,9 +147,9 @@ class Session:
         request = request._replace(rows=rows[channel.rows :], assertions=assertions[channel.assertions :])
         channel.rows, channel.assertions, channel.busy = len(rows), len(assertions), True
         try:
-            process.send(channel.worker.requests, request)
+            process.send(channel.worker.requests, request, deadline)
         except BrokenPipeError:
-            pass  # reading the reply finds that the worker has died, and says how
+            pass  # either time is up, or reading the reply finds that the worker has died
         return channel
 
     def _receive(self, channel: _Channel) -> Reply:
@@ -214,7 +214,7 @@ class Session:
         while (waiting or running) and not deadline.expired:
             next_start = began + waiting[0].delay - time.monotonic() if waiting else math.inf
             if not running or next_start <= 0:
-                channel = self._start(waiting.pop(0), request)
+                channel = self._start(waiting.pop(0), request, deadline)
                 running[channel.worker.replies.fileno()] = channel
                 continue
             poll = select.poll()

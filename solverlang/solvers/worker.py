@@ -14,6 +14,7 @@ from solverlang.terms.term import Row, Term, unflatten
 _ENCODINGS: dict[str, Callable[[], encodings.Encoding]] = {
     "atoms": encodings.NumberedAtoms,
     "characters": characters.TextAsCharacters,
+    "cases": encodings.CountersAsCases,
     "bits": encodings.IntegersAsBits,
     "signed order": lambda: encodings.BitsAsIntegers(is_signed=True),
     "unsigned order": lambda: encodings.BitsAsIntegers(is_signed=False),

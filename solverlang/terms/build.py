@@ -177,19 +177,15 @@ def within(term: Term, low: Any, high: Any) -> Term:
 
 def apply(op: Operator, *args: Term, indices: tuple[Any, ...] = ()) -> Term:
     """The simplified application of any operator."""
-    if (connective := _CONNECTIVES.get(op)) is not None:
-        return connective(*args)
-    for arg in args:
-        if arg.op is not CONST:
-            break
-    else:
-        if op is not ops.CALL:
-            value = op.fold(args[0].sort.width, *indices, *[arg.value for arg in args])
-            return const(value, result_sort(op, args, indices))
+    if op in _CONNECTIVES:
+        return _CONNECTIVES[op](*args)
+    if args[0].op is CONST is args[-1].op and op is not ops.CALL and all(a.op is CONST for a in args):
+        value = op.fold(args[0].sort.width, *indices, *[arg.value for arg in args])
+        return const(value, result_sort(op, args, indices))
     if op.commutes:
-        args = _ordered(*args)
+        args = _ordered(args[0], args[1])
     rule = _RULES.get(op)
-    if rule is not None and (simpler := rule(*indices, *args)) is not None:
+    if rule is not None and (simpler := rule(*(indices + args))) is not None:
         return simpler
     term = node(op, args, indices)
     return integer(term.low) if term.sort is INT and term.low == term.high else term
@@ -273,7 +269,9 @@ def _extract(high: int, low: int, a: Term) -> Term | None:
 
 def resize(a: Term, width: int, signed: bool) -> Term:
     """A bit-vector cut or extended to a width."""
-    if width <= a.sort.width:
+    if width == a.sort.width:
+        return a
+    if width < a.sort.width:
         return apply(ops.EXTRACT, a, indices=(width - 1, 0))
     op = ops.SIGN_EXTEND if signed else ops.ZERO_EXTEND
     return apply(op, a, indices=(width - a.sort.width,))

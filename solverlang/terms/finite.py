@@ -38,7 +38,8 @@ class Finite:
     except for tests that are not finite, which are kept as they are.
     """
 
-    def __init__(self, most_values: int = 256, most_combinations: int = 4096) -> None:
+    def __init__(self, most_values: int = 256, most_combinations: int = 4096, split_variables: bool = True) -> None:
+        self._split_variables = split_variables
         self.most_values, self.most_combinations = most_values, most_combinations
         self._domains: dict[Term, Domain | None] = {}
         self._tables: dict[Term, dict[Term, list[tuple[Term, ...]]]] = {}
@@ -70,6 +71,8 @@ class Finite:
                 return a if b.keys() <= a.keys() else a | b
         elif term.op is not VAR and (table := self._table(term)):
             return dict.fromkeys(table)
+        if not self._split_variables:
+            return None
         values = None
         if term.sort is INT and term.high - term.low < self.most_values:
             values = range(term.low, term.high + 1)

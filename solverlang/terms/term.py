@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Callable, Container, Iterable
 from fractions import Fraction
+from operator import attrgetter
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -60,6 +61,7 @@ _table: dict[tuple[Any, ...], "ref[Term]"] = {}
 _ids = itertools.count()
 _process = int.from_bytes(os.urandom(6))
 _WIDEST = {INT: UNBOUNDED, STRING: (0, math.inf)}
+_AGE = attrgetter("id")
 _SMALLEST_SWEEP = 1 << 15
 _next_sweep = _SMALLEST_SWEEP
 
@@ -89,9 +91,12 @@ def _create(
 def node(op: Operator, args: tuple[Term, ...], indices: tuple[Any, ...] = ()) -> Term:
     """The application exactly as given. `build.apply` is the constructor that simplifies."""
     key: tuple[Any, ...]
-    if len(args) == 2 and not indices:
+    count = 0 if indices else len(args)
+    if count == 2:
         key = (op.name, args[0].id, args[1].id)
-    elif len(args) == 3 and not indices:
+    elif count == 1:
+        key = (op.name, args[0].id)
+    elif count == 3:
         key = (op.name, args[0].id, args[1].id, args[2].id)
     else:
         key = (op.name, indices, *[arg.id for arg in args])
@@ -99,7 +104,7 @@ def node(op: Operator, args: tuple[Term, ...], indices: tuple[Any, ...] = ()) ->
     if entry is not None and (term := entry()) is not None:
         return term
     rule = op.sort
-    sort = args[-1].sort if rule is None else rule(args, indices) if callable(rule) else rule
+    sort = args[-1].sort if rule is None else rule if isinstance(rule, Sort) else rule(args, indices)
     return _create(key, op, args, sort, indices)
 
 
@@ -148,24 +153,15 @@ def postorder(
     children: Callable[[Term], Iterable[Term]] | None = None,
 ) -> list[Term]:
     """The distinct terms under the roots, arguments first, stopping at those already known."""
-    order: list[Term] = []
     seen: set[Term] = set()
-    stack = [iter(roots)]
-    owners: list[Term] = []
+    stack = list(roots)
     while stack:
-        for term in stack[-1]:
-            if term not in seen and term not in known:
-                seen.add(term)
-                if term.args:
-                    owners.append(term)
-                    stack.append(iter(term.args if children is None else children(term)))
-                    break
-                order.append(term)
-        else:
-            stack.pop()
-            if owners:
-                order.append(owners.pop())
-    return order
+        term = stack.pop()
+        if term not in seen and term not in known:
+            seen.add(term)
+            if term.args:
+                stack += term.args if children is None else children(term)
+    return sorted(seen, key=_AGE)
 
 
 Row = tuple[Operator, Any, Any]

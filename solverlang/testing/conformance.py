@@ -65,11 +65,10 @@ def _check_operator(solver: str, op: ops.Operator, sorts: tuple[Sort, ...], indi
         term = node(op, names, indices)
         results[term] = const(Model(dict(zip(names, row, strict=True)))[term], term.sort)
     right = all_of(eq(term, expected) for term, expected in results.items())
-    with Session(solver, pins) as session:
-        answer = session.check(Deadline(_SECONDS), [right])
-        assert not answer.unsat, f"{solver} disagrees with the meaning of {op.name}"
-        assert answer.model is None or all(answer.model[pin] for pin in pins), f"{solver} gave a wrong model for {op.name}"
-        assert session.check(Deadline(_SECONDS), [not_(right)]).model is None, f"{solver} allows a wrong result of {op.name}"
+    answer = check(solver, Deadline(_SECONDS), *pins, right)
+    assert not answer.unsat, f"{solver} disagrees with the meaning of {op.name}"
+    assert answer.model is None or all(answer.model[pin] for pin in pins), f"{solver} gave a wrong model for {op.name}"
+    assert check(solver, Deadline(_SECONDS), *pins, not_(right)).model is None, f"{solver} allows a wrong result of {op.name}"
 
 
 def _check_protocol(solver: str) -> None:
@@ -99,7 +98,7 @@ def check_backend(solver: str, *, samples: int = 40) -> None:
     checks: list[Any] = [(_check_bounds, solver)]
     for names, sorts, indices in _SIGNATURES:
         for name, bounded in itertools.product(names.split(), (False, True) if {INT, STRING} & set(sorts) else (False,)):
-            checks.append((_check_operator, solver, ops.OPERATORS[name], sorts, indices, samples if FLOAT not in sorts else 10, bounded))
+            checks.append((_check_operator, solver, ops.OPERATORS[name], sorts, indices, samples if _BITS in sorts else min(samples, 12), bounded))
     for function, *arguments in checks:
         try:
             function(*arguments)

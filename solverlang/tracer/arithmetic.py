@@ -13,6 +13,7 @@ from solverlang.terms.build import (
     add,
     and_,
     apply,
+    bits,
     eq,
     integer,
     ite,
@@ -40,13 +41,13 @@ ZERO, ONE = integer(0), integer(1)
 _EXACT_IN_FLOAT = 1 << 53
 _RING = {"Add": ops.ADD, "Sub": ops.SUB, "Mult": ops.MUL}
 _BITWISE = {"BitAnd": ops.BVAND, "BitOr": ops.BVOR, "BitXor": ops.BVXOR}
-_WRAPPING = {"Add": ops.BVADD, "Sub": ops.BVSUB, "Mult": ops.BVMUL, **_BITWISE}
+WRAPPING = {"Add": ops.BVADD, "Sub": ops.BVSUB, "Mult": ops.BVMUL, **_BITWISE}
 _FLOATING = {"Add": ops.FADD, "Sub": ops.FSUB, "Mult": ops.FMUL, "Div": ops.FDIV}
 _LARGEST_EXPONENT = 1024
 
 
 def is_number(kind: type) -> bool:
-    return kind is Fraction or kind is float or issubclass(kind, int)
+    return issubclass(kind, int) or kind is float or kind is Fraction
 
 
 def int_term(value: Value) -> Term:
@@ -85,6 +86,8 @@ def _rounded(exact: Term) -> Term:
 
 
 def bits_term(value: Value, kind: type[Wrapping]) -> Term:
+    if type(value) is int:
+        return bits(value, kind.width)
     if type(value) is SymBits:
         return resize(value.term, kind.width, value.python.signed)
     return apply(ops.TO_BITS, int_term(value), indices=(kind.width,))
@@ -189,8 +192,8 @@ def _exponentiated(base: Term, exponent: int) -> Value:
 
 
 def _wrapping(name: str, a: Value, b: Value, kind: type[Wrapping]) -> Any:
-    if name in _WRAPPING:
-        return wrap(apply(_WRAPPING[name], bits_term(a, kind), bits_term(b, kind)), kind)
+    if name in WRAPPING:
+        return wrap(apply(WRAPPING[name], bits_term(a, kind), bits_term(b, kind)), kind)
     if name == "Pow":
         if python_type(a) is not kind:
             return _integers(name, int_term(a), int_term(b))
@@ -225,6 +228,8 @@ def _wrapping(name: str, a: Value, b: Value, kind: type[Wrapping]) -> Any:
 def _fits(value: Value, kind: type[Wrapping]) -> bool:
     if python_type(value) is kind:
         return True
+    if type(value) is int:
+        return kind.least <= value <= kind.greatest
     term = int_term(value)
     return bool(kind.least <= term.low and term.high <= kind.greatest)
 
@@ -310,9 +315,11 @@ def _float_order(name: str, a: Value, b: Value) -> Term:
 def ordered(name: str, a: Value, b: Value) -> Term:
     """The term for `==`, `<` or `<=`."""
     left, right = python_type(a), python_type(b)
-    if left is float or right is float:
+    if left is right and type(a) is type(b) is SymBits:
+        op, x, y = ops.BVSLE if left.signed else ops.BVULE, a.term, b.term
+    elif left is float or right is float:
         return _float_order(name, a, b)
-    if left is Fraction or right is Fraction:
+    elif left is Fraction or right is Fraction:
         fraction, other = (a, b) if left is Fraction else (b, a)
         if type(fraction) is Fraction and python_type(other) is not Fraction:
             if name == "Eq" and fraction.denominator != 1:

@@ -165,7 +165,8 @@ def relaxed(test: Term) -> Term:
 def assert_(test: Value, message: Thunk | None = None) -> None:
     if test is True:
         return
-    trace, failing = current(), not_(relaxed(operators.truth(test)))
+    trace, holds = current(), operators.truth(test)
+    failing = not_(relaxed(holds) if "switch" in trace.hooks else holds)
     if message is not None and trace.scope.catching:
         trace.branch(failing, lambda: trace.jump(RAISE, AssertionError(message())), None)
     else:

@@ -35,7 +35,11 @@ def _compile(function: FunctionType) -> CodeType:
     lazy = bool(code.co_flags & __future__.annotations.compiler_flag)
     lifted = Rewriter(class_name, lazy).lifted_function(arguments, body)  # type: ignore[arg-type]
     enclosing = ast.copy_location(make_lambda([RUNTIME, *code.co_freevars], lifted), node)
-    module = compile(ast.fix_missing_locations(ast.Expression(enclosing)), code.co_filename, "eval", dont_inherit=True)
+    tree = ast.fix_missing_locations(ast.Expression(enclosing))
+    for part in ast.walk(tree):
+        if isinstance(part, ast.Attribute):  # or a call of the runtime counts as its last line
+            part.end_lineno, part.end_col_offset = part.lineno, part.col_offset
+    module = compile(tree, code.co_filename, "eval", dont_inherit=True)
     for _ in ("the enclosing lambda", "the lifted one"):
         module = next(inner for inner in module.co_consts if isinstance(inner, CodeType))
     return _marked(module).replace(co_name=code.co_name)

@@ -2,7 +2,7 @@
 
 import linecache
 import sys
-import traceback
+from functools import lru_cache
 from types import FrameType
 from typing import NamedTuple
 
@@ -24,7 +24,11 @@ class Line(NamedTuple):
 
 
 def is_users(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__") or ""
+    return _is_users_module(frame.f_globals.get("__name__") or "")
+
+
+@lru_cache(maxsize=1024)
+def _is_users_module(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "solverlang":
         return module.startswith(_USER_PARTS)
@@ -32,17 +36,24 @@ def is_users(frame: FrameType) -> bool:
 
 
 def users_frame() -> FrameType:
-    frame = sys._getframe(1)
-    while frame.f_back is not None and not is_users(frame):
-        frame = frame.f_back
+    frame = sys._getframe(2)
+    while not _is_users_module(frame.f_globals.get("__name__") or "") and (caller := frame.f_back):
+        frame = caller
     return frame
+
+
+def raising_line(error: BaseException) -> Line | None:
+    line, link = None, error.__traceback__
+    while link is not None:
+        if is_users(link.tb_frame):
+            line = Line(link.tb_frame.f_code.co_filename, link.tb_lineno)
+        link = link.tb_next
+    return line
 
 
 def users_line(error: BaseException | None = None) -> Line:
     """The innermost line of the user's that raised the error, or that is running now."""
-    if error is not None:
-        for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
-            if is_users(frame):
-                return Line(frame.f_code.co_filename, number)
+    if error is not None and (line := raising_line(error)) is not None:
+        return line
     frame = users_frame()
     return Line(frame.f_code.co_filename, frame.f_lineno)

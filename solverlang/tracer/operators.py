@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from solverlang.terms import operators as ops
-from solverlang.terms.build import and_, any_of, apply, eq, not_
+from solverlang.terms.build import and_, any_of, apply, bits, eq, not_
 from solverlang.terms.sorts import ATOM
 from solverlang.terms.term import FALSE, TRUE, Term, const
 from solverlang.tracer import arithmetic, calls, native, objects, sequences, splitting, tables, text
@@ -16,7 +16,9 @@ from solverlang.types.symbolic import (
     Scalar,
     SymAtom,
     Symbolic,
+    SymBits,
     SymBool,
+    SymInt,
     SymStr,
     SymTuple,
     Union,
@@ -38,6 +40,14 @@ _NAMES = {
 NATIVE: dict[str, Any] = {name: getattr(operator, f"__{short}__") for name, short in _NAMES.items()}
 _MIRRORED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
 _CHOICES = (Union, SymAtom)
+_IMMUTABLE = (Scalar, tuple, SymTuple)
+_NUMBERS = frozenset([int, SymInt, SymBits])
+
+
+def _are_numbers(a: Value, b: Value) -> bool:
+    if type(a) in _NUMBERS and type(b) in _NUMBERS:
+        return True
+    return arithmetic.is_number(python_type(a)) and arithmetic.is_number(python_type(b))
 
 
 def truth(value: Value) -> Term:
@@ -106,8 +116,12 @@ def _no_operator(name: str, a: Value, b: Value) -> Value:
 def binary(name: str, a: Value, b: Value) -> Value:
     if type(a) in PLAIN and type(b) in PLAIN:
         return NATIVE[name](a, b)
-    left, right = python_type(a), python_type(b)
-    if arithmetic.is_number(left) and arithmetic.is_number(right):
+    if type(a) is SymBits and name in arithmetic.WRAPPING:  # the commonest case of all, kept short
+        if type(b) is int:
+            return wrap(apply(arithmetic.WRAPPING[name], a.term, bits(b, a.python.width)), a.python)
+        if type(b) is SymBits and b.python is a.python:
+            return wrap(apply(arithmetic.WRAPPING[name], a.term, b.term), a.python)
+    if _are_numbers(a, b):
         symbolic = isinstance(a, Scalar) or isinstance(b, Scalar)
         result = arithmetic.binary(name, a, b) if symbolic else NotImplemented
         return native.operate(NATIVE[name], a, b) if result is NotImplemented else result
@@ -125,7 +139,7 @@ def binary(name: str, a: Value, b: Value) -> Value:
 
 
 def in_place(name: str, a: Value, b: Value) -> Value:
-    if type(a) in PLAIN or isinstance(a, Scalar | tuple | SymTuple):
+    if type(a) in PLAIN or isinstance(a, _IMMUTABLE):
         return binary(name, a, b)
     if type(a) is Union:
         return splitting.split(a, lambda option: in_place(name, option, b))
@@ -163,7 +177,7 @@ def equal(a: Value, b: Value) -> Term:
 
 def _scalar_order(name: str, a: Value, b: Value) -> Term | None:
     """The term for `==`, `<` or `<=` on numbers, atoms and strings."""
-    if arithmetic.is_number(python_type(a)) and arithmetic.is_number(python_type(b)):
+    if _are_numbers(a, b):
         return arithmetic.ordered(name, a, b)
     if name == "Eq" and SymStr not in (type(a), type(b)):
         atom, other = (a, b) if type(a) is SymAtom else (b, a)

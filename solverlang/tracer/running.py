@@ -23,6 +23,8 @@ from solverlang.types.symbolic import Value
 
 _PATIENCE = 2.0  # seconds for one "can this loop go on?"; without an answer, it goes on
 _FRAMES_PER_CALL = 30
+_MANY_OBJECTS = 50_000
+_ALLOCATIONS_A_COLLECTION = 5_000_000
 
 
 def reached(endings: list[Ending]) -> Term:
@@ -114,7 +116,7 @@ def _room_to_trace() -> Iterator[int]:
         if not _running:
             _interpreter = sys.getrecursionlimit(), gc.get_threshold()
             sys.setrecursionlimit(_interpreter[0] * _FRAMES_PER_CALL)
-            gc.set_threshold(200_000, 50, 100)
+            gc.set_threshold(_ALLOCATIONS_A_COLLECTION, 50, 100)
         _running += 1
     try:
         yield _interpreter[0]
@@ -123,6 +125,9 @@ def _room_to_trace() -> Iterator[int]:
             _running -= 1
             if not _running:
                 sys.setrecursionlimit(_interpreter[0])
+                if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+                    gc.freeze()  # with the next line, ages them all without visiting any
+                    gc.unfreeze()
                 gc.set_threshold(*_interpreter[1])
 
 

@@ -169,12 +169,13 @@ class Trace:
         raise Jump
 
     def end_if(self, test: Term, endings: list[Ending], cause: Any) -> None:
-        test = self.cursor.decide(test)
+        cursor = self.cursor
+        test = cursor.decide(test)
         if test is TRUE:
             self.end(endings, cause)
         if test is not FALSE:
-            endings.append(Ending(Path(self.cursor.path, test), users_line(), cause))
-            self.cursor.extend(not_(test))
+            endings.append(Ending(Path(cursor.path, test), users_line(), cause))
+            cursor.extend(not_(test))
 
     def raise_if(self, test: Term, kind: type[BaseException], *args: Value) -> None:
         if test is FALSE:
@@ -262,9 +263,12 @@ class Trace:
             self.tests.append(guard)
             try:
                 value = thunk()
-                if cursor.path is not entry:
-                    survival.append(implies(guard, all_of(cursor.path.since(entry))))
-                writes = {place: place.value for place in log}
+                if (path := cursor.path) is not entry:
+                    rest = path.condition if path.parent is entry else all_of(path.since(entry))
+                    survival.append(implies(guard, rest))
+                writes = {}
+                for place in log:
+                    writes[place] = place.value
                 results.append((guard, value, writes))
                 olds.update(log)
             except BaseException as error:
@@ -283,7 +287,10 @@ class Trace:
         self.merges += len(olds) + valued
         for place, old in olds.items():
             if place.born < began:
-                self.write(place, merge_all([(g, w.get(place, old)) for g, _, w in results]))
+                merged = results[-1][2].get(place, old)
+                for guard, _, writes in results[-2::-1]:
+                    merged = merge(guard, writes.get(place, old), merged)
+                self.write(place, merged)
             else:
                 self.write(place, next(w[place] for _, _, w in results if place in w))
         return merge_all([(guard, value) for guard, value, _ in results]) if valued else None

@@ -62,6 +62,8 @@ def merge(test: Term, a: Value, b: Value) -> Value:
         return a
     if test.op is CONST:
         return a if test.value else b
+    if type(a) is type(b) is SymBits and a.python is b.python:
+        return SymBits(ite(test, a.term, b.term), a.python)
     if type(a) is not Union and type(b) is not Union:
         kind = family(a)
         if kind == family(b):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from solverlang.solvers.backend import Backend, Undecided
 from solverlang.solvers.theories import Theory
+from solverlang.terms import intervals
 from solverlang.terms import operators as ops
 from solverlang.terms.operators import CONST, VAR
 from solverlang.terms.rewriting import Model
@@ -12,7 +13,7 @@ from solverlang.terms.term import Term, postorder
 
 Linear = dict[int, int]  # coefficients by column; the key _ONE holds the constant
 _ONE = -1
-_LARGEST = 1e6  # with HiGHS's tolerance of 1e-9 below, no rounding can change an integer
+_LARGEST = 1e6  # with HiGHS's tolerance of 1e-8 below, no rounding can change an integer
 
 
 def _combined(*parts: tuple[int, Linear]) -> Linear:
@@ -64,7 +65,7 @@ class Highs(Backend):
         gap = _combined((1, a), (-1, b))
         if not any(value for column, value in gap.items() if column != _ONE):
             return _combined((1, b), (gap.get(_ONE, 0), test))
-        low, high = (term.low, term.high) if term.sort is INT else (0, 1)
+        low, high = intervals.either(*term.args) if term.sort is INT else (0, 1)
         result = self._column(low, high)
         for truth, form in ((test, a), (_negated(test), b)):
             for sign in (1, -1):
@@ -111,7 +112,7 @@ class Highs(Backend):
         import highspy
 
         highs = highspy.Highs()
-        options = {"output_flag": False, "mip_rel_gap": 0.0, "mip_feasibility_tolerance": 1e-9, "threads": 1}
+        options = {"output_flag": False, "mip_rel_gap": 0.0, "mip_feasibility_tolerance": 1e-8, "threads": 1}
         for option, value in options.items():
             highs.setOptionValue(option, value)
         for column, (low, high) in enumerate(self._columns or [(0, 0)]):

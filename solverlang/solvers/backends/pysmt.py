@@ -32,12 +32,17 @@ class External(Backend):
 
         from solverlang.solvers.pysmt_terms import Exporter
 
+        class Solver(SmtLibSolver):  # type: ignore[misc]
+            def _get_answer(self) -> str:
+                # pySMT leaves the line end of a get-value reply unread.
+                return str(super()._get_answer() or super()._get_answer())
+
         super().__init__(name, theories)
         program, *arguments = shlex.split(self.command()) or [""]
         if (path := _program(program)) is None:
             raise FileNotFoundError(f"no program named {program!r} is on the PATH")
         environment = reset_env()
-        self._solver = SmtLibSolver([path, *arguments], environment, logic(theories))
+        self._solver = Solver([path, *arguments], environment, logic(theories))
         self._export = Exporter(environment, lambda _: "v")
         self._pushed = False
 

@@ -7,6 +7,7 @@ from solverlang.tracer import calls, iteration, objects, operators, sequences, s
 from solverlang.tracer.calls import in_python, intrinsic
 from solverlang.tracer.state import current
 from solverlang.types.symbolic import UNBOUND, Sentinel, SymAtom, Symbolic, Union, Value, wrap
+from solverlang.types.wrapping import bitvec
 
 MISSING: Any = Sentinel("no argument")
 unordered = intrinsic()(iteration.unordered)
@@ -23,7 +24,7 @@ intrinsic(bool)(lambda value=False: wrap(operators.truth(value)))
 intrinsic(repr)(lambda value: text.to_str(value, repr))
 intrinsic(format)(lambda value, spec="": text.formatted(value, "", spec))
 intrinsic(slice)(slice)
-for _wrapper in (property, staticmethod, classmethod):
+for _wrapper in (property, staticmethod, classmethod, bitvec):
     intrinsic()(_wrapper)
 
 
@@ -33,8 +34,8 @@ def _str(*args: Value, **keywords: Value) -> Value:
 
 
 @intrinsic(type)
-def _type(*args: Value) -> Value:
-    return objects.class_of(args[0]) if len(args) == 1 else type(*args)
+def _type(*args: Value, **keywords: Value) -> Value:
+    return objects.class_of(args[0]) if len(args) == 1 else type(*args, **keywords)
 
 
 @intrinsic(super)
