@@ -28,7 +28,8 @@ _MODULES = {
     "solvers.pysmt_terms": "from_pysmt to_pysmt",
     "synthesis.holes": "choose expression hole",
     "synthesis.results": "Synthesis",
-    "synthesis.synthesize": "distinguish programs synthesize",
+    "synthesis.alternatives": "distinguish programs",
+    "synthesis.synthesize": "synthesize",
     "tracer.calls": "model",
     "tracer.lifting": "lift",
     "tracer.primitives": "Excluded assume cost",
@@ -70,7 +71,8 @@ if TYPE_CHECKING:
     from solverlang.solvers.pysmt_terms import from_pysmt, to_pysmt
     from solverlang.synthesis.holes import choose, expression, hole
     from solverlang.synthesis.results import Synthesis
-    from solverlang.synthesis.synthesize import distinguish, programs, synthesize
+    from solverlang.synthesis.alternatives import distinguish, programs
+    from solverlang.synthesis.synthesize import synthesize
     from solverlang.tracer.calls import model
     from solverlang.tracer.lifting import lift
     from solverlang.tracer.primitives import Excluded, assume, cost

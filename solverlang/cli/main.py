@@ -17,6 +17,9 @@ Command = Callable[[ArgumentParser], Callable[[Namespace], int | None]]
 ENTRY_POINTS = "solverlang.commands"
 _BUILT_IN = {
     "solvers": "solverlang.cli.solvers:solvers",
+    "sygus": "solverlang.cli.sygus:sygus",
+    "synthesize": "solverlang.cli.grammars:synthesize",
+    "learn": "solverlang.cli.grammars:learn",
 }
 _SETTINGS = {"solver": "auto, portfolio, or a name from `solverlang solvers`", "timeout": "in seconds"}
 
@@ -58,6 +61,7 @@ def _commands(wanted: str) -> dict[str, Command]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would spin as numpy loads
     parser = _Parser(prog="solverlang", description=solverlang.__doc__)
     parser.add_argument("--version", action="version", version=f"solverlang {solverlang.__version__}")
     try:

@@ -155,10 +155,11 @@ class Program:
 
     def __call__(self, *args: Any, **inputs: Any) -> Any:
         """Run the program. Positional inputs are in the order in which the rules first name them."""
-        return self.run(bind_inputs(self.grammar, args, inputs, self._needs))
+        return self.run(bind_inputs(self.grammar, args, inputs, self.needs))
 
     @cached_property
-    def _needs(self) -> set[str]:
+    def needs(self) -> set[str]:
+        """The inputs that it reads."""
         return {p.name for part in self.walk() for p in part.rule.parameters if p.role is Role.INPUT}
 
     @staticmethod
@@ -189,6 +190,10 @@ class Program:
         return isinstance(other, Program) and self.rule.name == other.rule.name and self.parts == other.parts
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash((self.rule.name, *self.children))
 
     def __reduce__(self) -> Any:
@@ -249,4 +254,4 @@ def symbolic_runner(program: Program) -> Runner:
 
 @calls.intrinsic(Program.__call__)
 def _call_symbolically(program: Program, *args: Value, **inputs: Value) -> Value:
-    return symbolic_runner(program)(bind_inputs(program.grammar, args, inputs, program._needs))
+    return symbolic_runner(program)(bind_inputs(program.grammar, args, inputs, program.needs))

@@ -23,7 +23,7 @@ class Backend(ABC):
 
     package: ClassVar[str] = ""  # the module to import, and what to pip install if it differs
     install: ClassVar[str] = ""
-    supports: ClassVar[frozenset[Theory]] = frozenset(Theory)
+    supports: ClassVar[frozenset[Theory]] = frozenset(Theory) - {Theory.HORN}
 
     def __init__(self, name: str, theories: frozenset[Theory]) -> None:
         """Start a problem that uses these theories and no others."""

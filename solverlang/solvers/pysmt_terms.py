@@ -94,7 +94,7 @@ class Exporter:
             zero = manager.Real(0)
             return manager.Ite(manager.Equals(args[1], zero), zero, manager.Div(*args))
         if op.name not in _METHODS:
-            raise SolverError(f"pySMT has no operator for {op.smt.format(*term.value)}")
+            raise SolverError(f"pySMT does not support {op.smt.format(*term.value)}")
         return getattr(manager, _METHODS[op.name])(*args, *term.value[::-1])
 
     def _divided(self, a: Any, b: Any) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from solverlang.deadline import Deadline
 from solverlang.errors import SolverError
 from solverlang.solvers import process, registry
 from solverlang.solvers.choice import Goal, Plan, choose
-from solverlang.solvers.theories import Census
+from solverlang.solvers.theories import Census, Theory
 from solverlang.solvers.worker import Reply, Request
 from solverlang.terms.operators import CONST, VAR
 from solverlang.terms.rewriting import Model, conjuncts
@@ -91,6 +91,11 @@ class Session:
         if not self._assertions and not assumptions:
             return Answer(True, Model({}))
         return self._ask(deadline, "check", assumptions)
+
+    def solve_horn(self, deadline: Deadline) -> Answer:
+        """Meanings for the uninterpreted predicates of assertions that are Horn clauses."""
+        self._census.theories.add(Theory.HORN)
+        return self.check(deadline)
 
     def optimises(self, objective: Term) -> bool:
         """Whether the solver that would be chosen is an optimiser first of all."""

@@ -21,6 +21,7 @@ class Theory(StrEnum):
     STRINGS = "strings"
     FUNCTIONS = "uninterpreted functions"
     QUANTIFIERS = "quantifiers"
+    HORN = "Horn clauses"
 
 
 _OF_SORT = {

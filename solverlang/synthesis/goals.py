@@ -49,6 +49,15 @@ class Goal:
         goal.spec, goal.types = _call, unknowns(sketch)
         return goal
 
+    def contradiction(self) -> str | None:
+        """Why no function at all can fit the examples, if that is so."""
+        first: dict[str, int] = {}
+        for index, example in enumerate(self.examples):
+            earlier = first.setdefault(repr(sorted(example.inputs.items())), index)
+            if self.examples[earlier].inputs == example.inputs and self.examples[earlier].output != example.output:
+                return f"examples {earlier + 1} and {index + 1} have the same inputs but different outputs"
+        return None
+
     def trace(self, program: Value, inputs: dict[str, Value]) -> None:
         """Assert the goal of a symbolic program, filling `inputs` with the specification's unknowns."""
         for example in self.examples:

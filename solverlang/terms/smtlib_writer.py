@@ -118,7 +118,8 @@ class Writer:
     def _text(self, term: Term, scopes: dict[Term, frozenset[Term]]) -> str:
         args = [self.names[arg] for arg in term.args]
         if term.op is CALL:
-            return f"({self.functions[term.value[0]]} {' '.join(args)})"
+            name = self.functions[term.value[0]]
+            return f"({name} {' '.join(args)})" if args else name
         if term.op is not FORALL:
             return _application(term, args)
         *binders, body = term.args

@@ -92,7 +92,8 @@ def go_on(count: int, bound: int, what: str) -> None:
     trace = current()
     step = 1 << max(0, count.bit_length() - 5)  # the solver is asked less often as turns add up
     early = count > trace.hooks.get("shallow", bound)
-    if (count > bound or early or count % step == 0) and not trace.feasible():
+    asks = count > bound or early or count % step == 0
+    if asks and "unchecked" not in trace.hooks and not trace.feasible():
         raise Jump
     if count > bound or early:
         trace.endings.cut_short |= count <= bound

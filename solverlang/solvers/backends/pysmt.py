@@ -24,7 +24,7 @@ class External(Backend):
     """The solver `smtlib:COMMAND`. The command must read SMT-LIB commands one at a time."""
 
     package, install = "pysmt", "pysmt"
-    supports = frozenset(Theory) - {Theory.FLOATS, Theory.CONVERSIONS, Theory.FUNCTIONS}
+    supports = Backend.supports - {Theory.FLOATS, Theory.CONVERSIONS, Theory.FUNCTIONS}
 
     def __init__(self, name: str, theories: frozenset[Theory]) -> None:
         from pysmt.environment import reset_env

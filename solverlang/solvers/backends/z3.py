@@ -18,10 +18,15 @@ def _library() -> tuple[Any, Any]:
 
 class Z3(SmtLibBackend):
     package, install = "z3", "z3-solver"
+    supports = frozenset(Theory)
 
     def __init__(self, name: str, theories: frozenset[Theory]) -> None:
         super().__init__(name, theories)
-        self.pending.insert(0, "(set-option :produce-unsat-assumptions true)")
+        if Theory.HORN in theories:  # inlining would leave quantifiers in the invariant
+            options = ["spacer.global true", "xform.inline_linear false", "xform.inline_eager false", "xform.slice false"]
+            self.pending = [*[f"(set-option :fp.{option})" for option in options], "(set-logic HORN)"]
+        else:
+            self.pending.insert(0, "(set-option :produce-unsat-assumptions true)")
 
     def run(self, commands: str) -> str:
         z3, context = _library()

@@ -1,0 +1,1 @@
+"""Bottom-up enumeration of any grammar, from the denotations of its rules."""
