@@ -54,7 +54,17 @@ __all__ = [
 
 if TYPE_CHECKING:
     from solverlang.config import settings
-    from solverlang.errors import AnnotationError, GrammarError, InputError, LiftError, ReplayError, SettingsError, SolverError, SolverlangError, Timeout
+    from solverlang.errors import (
+        AnnotationError,
+        GrammarError,
+        InputError,
+        LiftError,
+        ReplayError,
+        SettingsError,
+        SolverError,
+        SolverlangError,
+        Timeout,
+    )
     from solverlang.grammar.grammar import Grammar
     from solverlang.grammar.markers import Bound, Hole, Input, Lazy, Nonterminal
     from solverlang.grammar.program import Program
@@ -69,16 +79,27 @@ if TYPE_CHECKING:
     from solverlang.queries.solving import Problem, solutions, solve
     from solverlang.queries.verification import verify
     from solverlang.solvers.pysmt_terms import from_pysmt, to_pysmt
+    from solverlang.synthesis.alternatives import distinguish, programs
     from solverlang.synthesis.holes import choose, expression, hole
     from solverlang.synthesis.results import Synthesis
-    from solverlang.synthesis.alternatives import distinguish, programs
     from solverlang.synthesis.synthesize import synthesize
     from solverlang.tracer.calls import model
     from solverlang.tracer.lifting import lift
     from solverlang.tracer.primitives import Excluded, assume, cost
     from solverlang.tracer.profiling import profile
     from solverlang.types.base import Prior
-    from solverlang.types.wrapping import Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Wrapping, bitvec
+    from solverlang.types.wrapping import (
+        Int8,
+        Int16,
+        Int32,
+        Int64,
+        UInt8,
+        UInt16,
+        UInt32,
+        UInt64,
+        Wrapping,
+        bitvec,
+    )
 else:
 
     def __getattr__(name: str) -> Any:

@@ -5,11 +5,12 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 
-import solverlang as sl
-from solverlang.cli import add_subcommands, print_json
 from solverlang.domains.morphology import features, tables
 from solverlang.domains.morphology.model import Learned, Morphology, learn
 from solverlang.domains.morphology.tables import Table
+
+import solverlang as sl
+from solverlang.cli import add_subcommands, print_json
 
 Run = Callable[[Namespace], int | None]
 _SHOWN_EXCEPTIONS = 8

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 
-import solverlang as sl
 from solverlang.domains.morphology.tables import Paradigm, Word
 from solverlang.grammars.inflection import word_bits
+
+import solverlang as sl
 
 EXCEPTION_RATE = 0.1
 

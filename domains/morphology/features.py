@@ -7,9 +7,10 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from solverlang.grammars.inflection import FEATURES
+
 from solverlang import InputError
 from solverlang.files import FilePath, read_table
-from solverlang.grammars.inflection import FEATURES
 
 Sounds = dict[str, frozenset[str]]
 _OTHER_SPELLINGS = str.maketrans({"g": "ɡ", "ɚ": "ə", "ɝ": "ɜ", "ʧ": "ʃ", "ʤ": "ʒ", "ʦ": "s", "ʣ": "z"})

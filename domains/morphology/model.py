@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import solverlang as sl
 from solverlang.domains.morphology import features
 from solverlang.domains.morphology.exceptions import STEMS, noise_model
 from solverlang.domains.morphology.features import Sounds
 from solverlang.domains.morphology.tables import LONGEST_WORD, Paradigm, Spelling, Table, Word
-from solverlang.files import FilePath, load_json, save_json
 from solverlang.grammars.inflection import DEPTH, inflection
+
+import solverlang as sl
+from solverlang.files import FilePath, load_json, save_json
 
 FORMAT, VERSION = "solverlang morphology model", 1
 
@@ -116,11 +117,11 @@ class Learned(NamedTuple):
     fit: sl.Fit
 
 
-def learn(table: Table, sounds: Sounds | None = None, **options: Any) -> Learned:
+def learn(table: Table, sounds: Sounds | None = None, grammar: str = "paper", **options: Any) -> Learned:
     """Learn a table's rules. The options are those of `sl.learn`; `sounds` defaults to IPA's."""
     sounds = sounds or features.of_ipa(sound for word in table.words for sound in word)
-    grammar = inflection(len(table.columns), sounds, max(map(len, table.words)))
-    fit = sl.learn(grammar, table.paradigms, noise=noise_model(len(sounds)), hints=STEMS, depth=DEPTH, **options)
+    rules = inflection(len(table.columns), sounds, max(map(len, table.words)))
+    fit = sl.learn(rules, table.paradigms, noise=noise_model(len(sounds)), hints=STEMS, depth=DEPTH, **options)
     if fit.program is None:
         raise sl.Timeout(f"no rules were found: {fit.reason}")
     model = Morphology(fit.program, table.columns, sounds, table.spelling, {})

@@ -10,11 +10,15 @@ from solverlang.errors import GrammarError
 from solverlang.files import FilePath
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
-from solverlang.grammar.rules import Rule, nonterminal_of, read_rule
+from solverlang.grammar.rules import Parameter, Rule, nonterminal_of, read_rule
 from solverlang.types.annotations import type_of
 from solverlang.types.base import Type
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 class Grammar:
@@ -46,6 +50,13 @@ class Grammar:
             return function
 
         return decorate
+
+    def add_input(self, name: str, nonterminal: Any, *, weight: float = 1) -> None:
+        """Add the rule, of the same name, that reads an input as a program of a nonterminal."""
+        if not (owner := nonterminal_of(nonterminal)) or not name.isidentifier():
+            raise GrammarError(f"add_input takes a Python name and a nonterminal, not {name!r} and {nonterminal!r}")
+        kind = type_of(nonterminal)
+        self.add(Rule(name, _unchanged, owner, kind, [Parameter(name, Role.INPUT, kind)], name, weight))
 
     def add(self, rule: Rule) -> None:
         old = self.rules.get(rule.name)
@@ -151,7 +162,7 @@ class Grammar:
         """Like `alternatives`, without the rules that need an input outside these."""
         self.check()
         given = {
-            name: [rule for rule in rules if all(p.name in inputs for p in rule.parameters if p.role is Role.INPUT)]
+            name: [rule for rule in rules if rule.inputs <= set(inputs)]
             for name, rules in self.alternatives.items()
         }
         heights = least_heights(given)

@@ -160,7 +160,7 @@ class Program:
     @cached_property
     def needs(self) -> set[str]:
         """The inputs that it reads."""
-        return {p.name for part in self.walk() for p in part.rule.parameters if p.role is Role.INPUT}
+        return {name for part in self.walk() for name in part.rule.inputs}
 
     @staticmethod
     def layout(rule: Rule, slots: Sequence[Any], placeholders: bool = False) -> str:

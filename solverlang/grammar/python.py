@@ -20,7 +20,7 @@ from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
 from solverlang.grammar.rules import Parameter
 from solverlang.tracer import source
-from solverlang.tracer.scopes import COMPREHENSIONS
+from solverlang.tracer.scopes import COMPREHENSIONS, parameter_names
 from solverlang.types.wrapping import Wrapping
 
 
@@ -195,10 +195,10 @@ class Translator:
         simple &= not any(isinstance(node, (*COMPREHENSIONS, ast.Lambda, ast.NamedExpr)) for node in nodes)
         plainly_called = Counter(n.func.id for n in nodes if isinstance(n, ast.Call) and isinstance(n.func, ast.Name) and not n.keywords)
         arguments = {}
-        for parameter, held in rule.grouped(program.parts):
-            argument = arguments[parameter.name] = self._argument(parameter, held, scope)
-            simple &= isinstance(argument, ast.Name | ast.Constant) or uses[parameter.name] == 1
-            simple &= parameter.role is not Role.LAZY or plainly_called[parameter.name] == 1
+        for name, (parameter, held) in zip(parameter_names(definition.args), rule.grouped(program.parts), strict=False):
+            argument = arguments[name] = self._argument(parameter, held, scope)
+            simple &= isinstance(argument, ast.Name | ast.Constant) or uses[name] == 1
+            simple &= parameter.role is not Role.LAZY or plainly_called[name] == 1
         if not simple:
             return ast.Call(_name(self.module.reference(rule.function, rule.name)), list(arguments.values()), [])
         result: ast.expr = _Substitution(arguments).visit(copy.deepcopy(getattr(last, "value", None) or ast.Constant(None)))

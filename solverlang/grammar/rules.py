@@ -74,6 +74,7 @@ class Rule:
         self.parameters, self.template, self.weight = tuple(parameters), template, weight
         stored = [p for p in parameters if p.is_child or p.role is Role.HOLE]
         self.slots = tuple([p for p in stored for _ in range(1 if p.count is None else p.count)])
+        self.inputs = frozenset([p.name for p in parameters if p.role is Role.INPUT])
         self.children = tuple([slot.nonterminal for slot in self.slots if slot.is_child])
         if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
             raise self.error(f"has the weight {weight!r}, which is not a positive number")

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from solverlang.deadline import Deadline
+from solverlang.errors import SolverlangError
 from solverlang.grammar.penalties import Penalties, least_bits
 from solverlang.grammar.program import Program, symbolic_runner
 from solverlang.grammar.unrolling import Shape, Unrolled
 from solverlang.learning.problem import Inputs, Option, Problem, Row
 from solverlang.queries.query import MISTAKES, ending_in, name_of, unexplored_reason
 from solverlang.queries.results import Status
-from solverlang.errors import SolverlangError
 from solverlang.solvers.session import check
 from solverlang.terms.build import eq, integer, or_
 from solverlang.terms.finite import Finite

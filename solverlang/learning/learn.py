@@ -3,7 +3,7 @@
 import itertools
 import random
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from solverlang.errors import InputError, SettingsError, Timeout
 from solverlang.grammar.grammar import Grammar
@@ -17,9 +17,10 @@ from solverlang.progress import progress
 from solverlang.queries.query import start
 from solverlang.queries.results import Status
 
-Method = Literal["auto", "joint", "alternate", "ransac"]
+Method = Literal["auto", "enumerate", "joint", "alternate", "ransac"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
 _BRIEF_PROOF = 3.0  # seconds
+_BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
 _RESTARTS, _RANSAC_ROUNDS = 6, 12
 
 
@@ -48,8 +49,8 @@ def learn(
     """
     settings, deadline = start(solver, timeout, unroll)
     checked_depth(depth)
-    if method not in ("auto", "joint", "alternate", "ransac"):
-        raise SettingsError(f"method must be 'auto', 'joint', 'alternate' or 'ransac', not {method!r}")
+    if method not in get_args(Method):
+        raise SettingsError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
     if subset < 1 or (rounds is not None and rounds < 1):
         raise SettingsError("subset and rounds must be at least 1")
     problem = Problem(grammar, observations, inputs, noise, hints, settings, seed)
@@ -62,6 +63,10 @@ def learn(
         search = Search(problem, deadline, report)
         proved = ""
         try:
+            if method in ("auto", "enumerate") and _listed(search, shape, depth, method == "enumerate"):
+                return _fit(problem, search, Solved(Status.OPTIMAL), depth)
+            if method == "enumerate":
+                return _fit(problem, search, Solved(Status.UNKNOWN, reason="not every program was listed and scored on every row"), depth)
             for level in itertools.count(shape.shallowest) if depth is None else [depth]:
                 if depth is None and not shape.fits(level):
                     outcome = Solved(Status.UNKNOWN, reason=f"programs of depth {level} are too many to unroll{proved}")
@@ -76,6 +81,24 @@ def learn(
         except Timeout as error:
             outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")
     return _fit(problem, search, outcome, depth)
+
+
+def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool:
+    """Let enumeration go first where it applies. True if it proves the search's best optimal."""
+    problem, deadline = search.problem, search.deadline
+    if problem.hints is None and problem.all_options is not None:
+        from solverlang.learning.enumerative import Listing  # numpy is slow to import
+
+        if (listing := Listing(search, shape, depth)).applies:
+            share = deadline.remaining / 2 if depth is None else min(deadline.remaining / 4, _BRIEF_LISTING[not problem.unknown])
+            try:
+                return listing.run(deadline if only else deadline.within(share))
+            except Timeout:
+                deadline.check()
+                return False
+    if only:
+        raise SettingsError("method='enumerate' needs inputs that are given or have at most 128 values, and no hints")
+    return False
 
 
 def _at_depth(search: Search, joint: Joint, method: Method, subset: int, rounds: int | None, seed: int) -> Solved:

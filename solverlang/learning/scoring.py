@@ -1,7 +1,7 @@
 """Scoring a fixed program by plain evaluation."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from solverlang.deadline import Deadline
@@ -12,10 +12,25 @@ from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, R
 from solverlang.learning.results import Explanation
 from solverlang.queries.query import MISTAKES, start
 from solverlang.queries.results import Status
+from solverlang.tracer.lines import raising_line
 from solverlang.tracer.primitives import Excluded, metering
 from solverlang.types.decoding import snapshot
 
 UNEXPLAINED = Explanation(None, 0.0, math.inf)
+
+
+def noise_bits(problem: Problem, row: Row, run: Callable[[Any], Any], given: Any, meter: list[float]) -> float:
+    """What running a program and the noise model cost, on the meter of a `metering` block."""
+    meter[0] = 0.0
+    try:
+        problem.noise(run(given), row.observation)
+    except MISTAKES as error:
+        raise SolverlangError(f"{raising_line(error)}: {type(error).__name__} on the observation {row.observation!r:.80}: {error}") from error
+    except SolverlangError:
+        raise
+    except (Exception, Excluded):
+        return math.inf
+    return meter[0]
 
 
 class Scorer:
@@ -27,15 +42,8 @@ class Scorer:
         self._by_output: dict[Any, Option] | None = None
 
     def noise_bits(self, row: Row, inputs: Inputs, meter: list[float]) -> float:
-        meter[0] = 0.0
         environment = {**row.given, **inputs}
-        try:
-            self.problem.noise(self.program.run(snapshot(environment) if self.problem.mutable else environment), row.observation)
-        except (SolverlangError, *MISTAKES):
-            raise
-        except (Exception, Excluded):
-            return math.inf
-        return meter[0]
+        return noise_bits(self.problem, row, self.program.run, snapshot(environment) if self.problem.mutable else environment, meter)
 
     def with_inputs(self, rows: Sequence[Row], options: Sequence[Option]) -> list[Explanation]:
         with metering() as meter:

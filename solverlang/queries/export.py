@@ -9,10 +9,9 @@ from solverlang.solvers.encodings import NumberedAtoms
 from solverlang.solvers.smtlib import script
 from solverlang.terms.build import all_of
 from solverlang.terms.operators import CONST, VAR
-from solverlang.terms.rewriting import conjuncts
+from solverlang.terms.rewriting import conjuncts, substitute
 from solverlang.terms.sorts import ATOM
 from solverlang.terms.term import Term, atom_variable, const, postorder
-from solverlang.terms.rewriting import substitute
 
 
 def formula(

@@ -6,7 +6,14 @@ from typing import Any
 
 from solverlang.errors import SolverlangError, Timeout
 from solverlang.queries.descent import Descent, minimum
-from solverlang.queries.query import Query, disagreement, name_of, start, unexplored_reason, where_defined
+from solverlang.queries.query import (
+    Query,
+    disagreement,
+    name_of,
+    start,
+    unexplored_reason,
+    where_defined,
+)
 from solverlang.queries.results import Optimum, Status
 from solverlang.terms import operators as ops
 from solverlang.terms.build import apply, eq, sub

@@ -4,7 +4,21 @@ from typing import Any, NamedTuple
 
 from solverlang.solvers.encodings import Encoding
 from solverlang.terms import operators as ops
-from solverlang.terms.build import add, all_of, and_, any_of, apply, eq, integer, ite, le, lt, minimum, or_, sub
+from solverlang.terms.build import (
+    add,
+    all_of,
+    and_,
+    any_of,
+    apply,
+    eq,
+    integer,
+    ite,
+    le,
+    lt,
+    minimum,
+    or_,
+    sub,
+)
 from solverlang.terms.rewriting import Model, rebuilt
 from solverlang.terms.semantics import LAST_CHARACTER
 from solverlang.terms.sorts import INT, STRING

@@ -20,14 +20,14 @@ from solverlang.terms.rewriting import Model, substitute, variables
 from solverlang.terms.sorts import BOOL, INT
 from solverlang.terms.term import TRUE, Term, postorder
 
-_POINTS, _MOST_ROUNDS = 6000, 200
+_POINTS_A_PAIR, _MOST_ROUNDS = 60, 200
 
 
 def _atoms(formula: Term) -> list[Term]:
     return [t for t in postorder([formula]) if t.sort is BOOL and t.op is not ops.CONST and not is_connective(t)]
 
 
-def _outputs(formula: Term, output: Term) -> list[Term]:
+def _outputs(formula: Term, output: Term) -> tuple[list[Term], list[Term]]:
     """Each comparison solved for the output, and one step to either side of an inequality."""
     exact, beside = [], []
     for atom in _atoms(formula):
@@ -35,7 +35,7 @@ def _outputs(formula: Term, output: Term) -> list[Term]:
             if output not in variables([other]) and (solved := inverse(side, output, other)) is not None:
                 exact.append(solved)
                 beside += [add(solved, integer(step)) for step in (1, -1)] * (atom.op is ops.LE)
-    return list(dict.fromkeys([*exact, *beside, integer(0)]))
+    return exact, [*beside, integer(0)]
 
 
 def _bits(truths: Array, count: int) -> int:
@@ -82,11 +82,13 @@ class Cases:
 
     def _sample(self) -> list[Array]:
         generator = np.random.default_rng(0)
-        scales = generator.choice([1, 3, 10, 30, 1000], _POINTS)
-        columns = [np.rint(generator.uniform(-1, 1, _POINTS) * scales).astype(np.int64) for _ in self.names]
+        count = min(4000 + _POINTS_A_PAIR * len(self.names) ** 2, 50_000)
+        scales = generator.choice([1, 3, 10, 30, 1000], count)
+        columns = [np.rint(generator.uniform(-1, 1, count) * scales).astype(np.int64) for _ in self.names]
         return [c > 0 if name.sort is BOOL else np.clip(c, max(name.low, -1 << 40), min(name.high, 1 << 40)) for name, c in zip(self.names, columns, strict=True)]
 
-    def _learn(self, conditions: dict[Term, Term], columns: list[Array], deadline: Deadline) -> Term | None:
+    def _learn(self, outputs: list[Term], columns: list[Array], deadline: Deadline) -> Term | None:
+        conditions = {term: substitute(self.formula, {self.output: term}) for term in outputs}
         count = len(columns[0]) if columns else 1
         atoms = {output: _atoms(condition) for output, condition in conditions.items()}
         roots = list(dict.fromkeys([*conditions.values(), *[atom for found in atoms.values() for atom in found]]))
@@ -98,7 +100,7 @@ class Cases:
             if (last := next((output for output, share in shares.items() if share == left.bit_count()), None)) is not None:
                 break
             options = []
-            for output in sorted(filter(shares.__getitem__, shares), key=shares.__getitem__, reverse=True)[:3]:
+            for output in sorted(filter(shares.__getitem__, shares), key=shares.__getitem__, reverse=True)[: 3 if len(shares) < 8 else 1]:
                 literals = {lit: mask for a in atoms[output] for lit, mask in ((a, truth[a]), (not_(a), ~truth[a]))}
                 good = truth[conditions[output]]
                 options.append((*_guard(good & left, ~good & left, literals), output))
@@ -113,10 +115,13 @@ class Cases:
 
     def solve(self, refute: Callable[[Term], Model | None], deadline: Deadline) -> Term | None:
         """A term over the formula's variables that `refute` has no objection to."""
-        conditions = {term: substitute(self.formula, {self.output: term}) for term in _outputs(self.formula, self.output)}
+        outputs, spare = _outputs(self.formula, self.output)
         columns, generator = self._sample(), np.random.default_rng(1)
         for _ in range(_MOST_ROUNDS):
-            if (term := self._learn(conditions, columns, deadline)) is None or (model := refute(term)) is None:
+            if (term := self._learn(outputs, columns, deadline)) is None and spare:
+                outputs, spare = outputs + spare, []
+                continue
+            if term is None or (model := refute(term)) is None:
                 return term
             if any(abs(model[name]) > 1 << 40 for name in self.names) or Model({**model.values, self.output: model[term]})[self.formula]:
                 return None

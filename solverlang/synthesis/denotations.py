@@ -46,8 +46,8 @@ def scalar_term(value: Value, python: type) -> Term:
 class TermFunction:
     """A rule's function that is given by a term, as in a SyGuS file. It has every reading."""
 
-    def __init__(self, meaning: Lambda, result: type) -> None:
-        self.meaning, self.result = meaning, result
+    def __init__(self, meaning: Lambda, result: type, defined: Term = TRUE) -> None:
+        self.meaning, self.result, self.defined = meaning, result, defined
 
     @cached_property
     def plain(self) -> Callable[..., Any]:
@@ -56,12 +56,13 @@ class TermFunction:
         scope: dict[str, Any] = {"result": self.result}
         lines = [f"def function({', '.join(names.values())}):"]
         lines += [f" {name} = int({name})" for parameter, name in names.items() if parameter.sort.width]
-        for index, term in enumerate(postorder([body], names)):  # the text holds only names made here
+        for index, term in enumerate(postorder([body, self.defined], names)):  # the text holds only names made here
             names[term] = f"x{len(parameters) + index}"
             scope[names[term] if term.op is CONST else f"f{index}"] = term.value if term.op is CONST else term.op.fold
             if term.args:
                 arguments = [str(term.args[0].sort.width), *map(str, term.value), *[names[arg] for arg in term.args]]
                 lines.append(f" {names[term]} = f{index}({', '.join(arguments)})")
+        lines += [f" if not {names[self.defined]}: raise ZeroDivisionError"] * (self.defined is not TRUE)
         lines.append(f" return result({names[body]})" if body.sort.width else f" return {names[body]}")
         exec("\n".join(lines), scope)
         function: Callable[..., Any] = scope["function"]
@@ -74,6 +75,7 @@ class TermFunction:
 @calls.intrinsic(TermFunction.__call__)
 def _call_symbolically(function: TermFunction, *args: Value) -> Value:
     terms = [text.term(arg) if p.sort is sort_of(str) else term_of(arg) for p, arg in zip(function.meaning.parameters, args, strict=True)]
+    current().raise_if(not_(Lambda(function.meaning.parameters, function.defined)(*terms)), ZeroDivisionError)
     return wrap(function.meaning(*terms), function.result)
 
 
@@ -112,7 +114,7 @@ def _lazy(name: Term, available: Term, python: type) -> Deferred:
 def denotation(rule: Rule, settings: Settings) -> Denotation | None:
     """None if the rule is not over scalars, or has no small term. Raises if it is ill-typed."""
     if isinstance(rule.function, TermFunction):
-        return Denotation(rule.function.meaning.parameters, {}, rule.function.meaning.body)
+        return Denotation(rule.function.meaning.parameters, {}, rule.function.meaning.body, rule.function.defined)
     flat = flat_parameters(rule)
     if any(p.role is Role.BOUND for p in flat):
         raise Rebinds

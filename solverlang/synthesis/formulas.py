@@ -164,6 +164,7 @@ class Sampler:
             self._otherwise = substitute(self._total, dict.fromkeys(users, FALSE))
             self._rivals = None if single.output in variables(self._rivals) else self._rivals
         self._models: list[Model] = []
+        self.hopeless = False  # whether some point accepts no output at all
 
     def _accepted(self, model: Model) -> list[Any] | None:
         """The outputs that are right here, or None if there are too many to list."""
@@ -181,7 +182,10 @@ class Sampler:
     def points(self, space: Space, models: Sequence[Model] = ()) -> Points | None:
         """None if outputs can be neither listed nor judged in bulk."""
         models = [*models, *[model for model in random_models(self.names, _RANDOM_POINTS) if self._matters(model)]]
-        unique = all(len(self._accepted(model) or ()) == 1 for model in models)
+        accepted = [self._accepted(model) for model in models]
+        unique, self.hopeless = all(len(outputs or ()) == 1 for outputs in accepted), [] in accepted
+        if self.hopeless:
+            return None
         if not unique and not (batch.is_batchable([self._total]) and space.column_of(space.start).sort):
             return None
         points = Points(space, None if unique else self._judge)

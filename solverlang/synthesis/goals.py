@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from solverlang.errors import AnnotationError, InputError
-from solverlang.queries.query import disagreement, fresh_values, invoke, name_of, parameters, plain_call, replay, unknowns
+from solverlang.queries.query import (
+    disagreement,
+    fresh_values,
+    invoke,
+    name_of,
+    parameters,
+    plain_call,
+    replay,
+    unknowns,
+)
 from solverlang.tracer import calls, control, operators
 from solverlang.tracer.primitives import Excluded
 from solverlang.types.decoding import snapshot

@@ -17,8 +17,8 @@ from solverlang.synthesis import strategy
 from solverlang.synthesis.denotations import Rebinds, is_scalar, scalar_term
 from solverlang.synthesis.formulas import Specification, Unknown
 from solverlang.synthesis.goals import Goal
-from solverlang.synthesis.results import Synthesis
-from solverlang.synthesis.strategy import Method, Outcome
+from solverlang.synthesis.results import Outcome, Synthesis
+from solverlang.synthesis.strategy import Method
 from solverlang.synthesis.symbolic import Attempt
 from solverlang.terms.build import apply, not_, or_
 from solverlang.terms.operators import CALL
@@ -29,6 +29,8 @@ from solverlang.tracer.running import reached
 from solverlang.tracer.state import current
 from solverlang.types.decoding import Decoder
 from solverlang.types.symbolic import Value, wrap
+
+_POLISH = 1.0  # seconds for deeper levels to offer a shorter program
 
 
 class _StandIn:
@@ -91,24 +93,23 @@ class GrammarTask:
 
     def _by_solver(self, deadline: Deadline) -> Outcome:
         """Unroll the grammar one level deeper at a time, until no deeper program could be shorter."""
-        best: Synthesis | None = None
+        best: Program | None = None
         while self.depth is None or self._level <= self.depth:
-            if best and (not best.shortest or self.shape.least_bits_beyond(self._level - 1) >= best.program.bits - 1e-9):
+            if best is not None and self.shape.least_bits_beyond(self._level - 1) >= best.bits - 1e-9:
                 break
-            if not self.shape.fits(self._level) and self.depth is None:
-                return Outcome([best.program] if best else (), "the solver", reason=f"programs of depth {self._level} are too many to unroll")
-            attempt = Attempt(self.goal, lambda holes: holes.programs(self.grammar, self.names, self._level), self.settings, deadline if best is None else self.deadline)
+            if not self.shape.fits(self._level):
+                return Outcome([best] if best else (), "the solver", reason=f"programs of depth {self._level} are too many to unroll; lower depth=")
+            attempt = Attempt(self.goal, lambda holes: holes.programs(self.grammar, self.names, self._level), self.settings, self.deadline)
             found = attempt.solve(attempt.program.decode, deadline, self.report)
-            if found.status is Status.UNKNOWN:
-                return Outcome([best.program] if best else (), "the solver", reason=found.reason)
             if found.program is not None:
-                deadline = deadline if best else deadline.within(1.0)
-                best = found if best is None or found.program.bits <= best.program.bits + 1e-9 else best
-                best.shortest = found.shortest
-            elif self.shape.least_bits_beyond(self._level) == math.inf:
+                deadline = deadline if best else self.deadline.within(_POLISH)
+                best = found.program if best is None or found.program.bits < best.bits else best
+            if found.status is not Status.IMPOSSIBLE and not found.shortest:
+                return Outcome([best] if best else (), "the solver", reason=found.reason)
+            if self.shape.least_bits_beyond(self._level) == math.inf:
                 break
             self._level += 1
-        return Outcome([best.program], "the solver", best.shortest) if best else Outcome(proved=True)
+        return Outcome([best] if best else (), "the solver", proved=True)
 
     def _plan(self, method: str) -> list[tuple[Method, float]]:
         solver: Method = self._by_solver if method != "enumerate" else lambda _: Outcome()

@@ -9,15 +9,25 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from solverlang.config import Settings
+from solverlang.deadline import Deadline
+from solverlang.errors import AnnotationError, LiftError, Timeout
+from solverlang.grammar.penalties import Penalties, least_bits
+from solverlang.queries.results import Status
+from solverlang.terms.finite import Finite
+from solverlang.terms.term import FALSE, TRUE
+from solverlang.tracer import calls, operators, running
+from solverlang.tracer.primitives import assume
 from solverlang.types import compounds, scalars
 from solverlang.types.base import Type
 
 _MOST_CONSTANTS = 12
+_SECONDS_FOR_A_BOUND = 1.0
 
 
 def text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
     """Separators in the examples, and what all their outputs have that their inputs lack."""
-    rows = [(" \0".join(v for v in inputs if isinstance(v, str)).replace(" \0", "\0"), output if isinstance(output, str) else "") for inputs, output in pairs[:200]]
+    rows = [("\0".join(v for v in inputs if isinstance(v, str)), output if isinstance(output, str) else "") for inputs, output in pairs[:200]]
     marks = Counter(mark for row in rows for mark in dict.fromkeys(re.findall(r"[^\w\0]|_", "".join(row))))
     first, *others = [output for _, output in rows] or [""]
     shared, start = [], 0
@@ -40,6 +50,26 @@ def constants(kind: Type, seen: Sequence[Any]) -> list[Any]:
             if (value := kind.convert(kind.python(value) if width and isinstance(value, int) else value)) not in found:
                 found.append(value)
     return found[: _MOST_CONSTANTS if kind.python is not str else 2 * _MOST_CONSTANTS]
+
+
+def least_bits_of(kind: Type, others: Sequence[Any], settings: Settings) -> float:
+    """A lower bound on what a value of the type costs, if it is none of the others."""
+    if kind.flat_bits is not None:
+        return kind.flat_bits
+
+    def bits() -> Any:
+        value = running.fresh(kind, "value")
+        assume(operators.compare("NotIn", value, tuple(others)))
+        return calls.call(kind.bits, value)
+
+    deadline, penalties = Deadline(_SECONDS_FOR_A_BOUND), Penalties(Finite())
+    with contextlib.suppress(AnnotationError, LiftError, Timeout):
+        if (run := running.run(bits, settings, deadline)).unexplored is FALSE and run.finished is not FALSE:
+            penalties.charge(TRUE, run.value)
+            found = least_bits(settings.solver, [run.finished], penalties, deadline)
+            if found.status is Status.OPTIMAL and found.model is not None:
+                return penalties.total(found.model)
+    return 0.0
 
 
 def _integer(kind: scalars.IntType, generator: random.Random) -> int:

@@ -11,7 +11,7 @@ from solverlang.grammar.unrolling import Shape, Unrolled, checked_depth
 from solverlang.terms.build import eq, integer
 from solverlang.terms.rewriting import variables
 from solverlang.terms.sorts import INT
-from solverlang.terms.term import TRUE, Term, terms_made, variable
+from solverlang.terms.term import FALSE, TRUE, Term, terms_made, variable
 from solverlang.tracer import calls, running
 from solverlang.tracer.calls import intrinsic
 from solverlang.tracer.lines import users_frame
@@ -41,6 +41,9 @@ class Holes:
         run = running.isolated(build, TRUE)
         if run.endings.unlifted:
             raise running.lift_error(run.endings.unlifted[0])
+        if run.finished is FALSE:
+            ending = (run.endings.raised + run.endings.excluded + run.endings.unrolled)[0]
+            raise SolverlangError(f"{ending.line}: this hole's type or prior allows no value")
         self._ids.append(range(first, terms_made()))
         self.constraints.append(run.finished)
         made: T = run.value

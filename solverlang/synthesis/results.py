@@ -1,8 +1,23 @@
 """What synthesis returns."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+from solverlang.grammar.program import Program
 from solverlang.queries.results import Result, Status
+
+
+class Outcome(NamedTuple):
+    """A program for each unknown. `proved` is that they are the shortest, or that there are none."""
+
+    programs: Sequence[Program] = ()
+    method: str = ""
+    proved: bool = False
+    reason: str = ""
+
+    @property
+    def settled(self) -> bool:
+        return bool(self.programs) or self.proved
 
 
 class Synthesis(Result):

@@ -3,49 +3,34 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from solverlang.config import Settings
 from solverlang.deadline import Deadline
 from solverlang.errors import Timeout
 from solverlang.grammar.program import Program, coerced
-from solverlang.grammar.unrolling import Shape, Unrolled
-from solverlang.queries.results import Status
+from solverlang.grammar.unrolling import Shape
 from solverlang.solvers.session import Session
 from solverlang.synthesis import guesses
 from solverlang.synthesis.cases import Cases
-from solverlang.synthesis.cegis import Cegis
-from solverlang.synthesis.denotations import Rebinds, scalar_term
+from solverlang.synthesis.deepening import Deepening, linear_part
+from solverlang.synthesis.denotations import Rebinds
 from solverlang.synthesis.enumeration.columns import LARGEST
 from solverlang.synthesis.enumeration.points import Points
 from solverlang.synthesis.enumeration.productions import Space
 from solverlang.synthesis.enumeration.search import Found, Search
 from solverlang.synthesis.formulas import Sampler, Specification
-from solverlang.synthesis.holes import Holes
 from solverlang.synthesis.realisation import Realiser
+from solverlang.synthesis.results import Outcome
 from solverlang.terms import operators as ops
-from solverlang.terms.build import all_of, apply
+from solverlang.terms.build import apply
 from solverlang.terms.rewriting import Model, conjuncts, expand_calls, substitute, variables
 from solverlang.terms.sorts import BOOL, INT
-from solverlang.terms.term import FALSE, TRUE, Symbol, Term, postorder, renamed
-from solverlang.tracer import running
+from solverlang.terms.term import FALSE, TRUE, Term, postorder, renamed
 
 Report = Callable[[str], None]
 _FIRST_GLANCE = 0.4  # seconds that the solver gets before enumeration, to find unlisted constants
-_LEAST_POLISH = 0.3
-
-
-class Outcome(NamedTuple):
-    """A program for each unknown. `proved` is that they are the shortest, or that there are none."""
-
-    programs: Sequence[Program] = ()
-    method: str = ""
-    proved: bool = False
-    reason: str = ""
-
-    @property
-    def settled(self) -> bool:
-        return bool(self.programs) or self.proved
+_LEAST_POLISH = 0.6
 
 
 Method = Callable[[Deadline], Outcome]
@@ -104,8 +89,8 @@ class FromFormula:
         self.spec, self.depth, self.whole, self.polish, self.report = spec, depth, whole, polish, report
         self.unknown = spec.unknowns[0]
         self._space: Space | None = None
-        self._points: list[Model] = []
-        self._level = 0
+        self._realisers: dict[tuple[Term, ...], Realiser] = {}
+        self._whole: Deepening | None = None
 
     @property
     def space(self) -> Space:
@@ -114,16 +99,27 @@ class FromFormula:
 
     def plan(self, solver: Method | None = None) -> list[tuple[Method, float]]:
         """`solver` replaces the method that unrolls the grammar."""
+        if not any(term.op is ops.CALL for term in postorder([self.spec.formula])):
+            return [(self._whatever_the_programs, 1)]
+        modest = [(self.by_linear_solver, 0.7)] * (solver is None)
         solver = solver or self.by_solver
         if len(self.spec.unknowns) > 1:
-            return [(solver, 1)]
+            return [*modest, (solver, 1)]
         if self.spec.pointwise() is None:
-            return [(self.by_horn_clauses, 0.8), (self.by_cases, 0.3), (solver, 1)]
-        return [(self.by_cases, 0.4), *enumeration_plan(self.by_enumeration, solver, lambda: self.space)]
+            return [(self.by_horn_clauses, 0.9), (self.by_cases, 0.3), *modest, (solver, 1)]
+        return [(self.by_cases, 0.8), *enumeration_plan(self.by_enumeration, solver, lambda: self.space)]
 
-    def _realised(self, term: Term, inputs: Sequence[Term], deadline: Deadline) -> Program | None:
-        realiser = Realiser(self.space, dict(zip(self.unknown.inputs, inputs, strict=True)), deadline)
-        program = realiser.program(self.unknown.grammar.start, term)
+    def _whatever_the_programs(self, deadline: Deadline) -> Outcome:
+        spaces = [Space(u.shape, self.spec.settings, self.depth, lambda hole: guesses.constants(hole, ())) for u in self.spec.unknowns]
+        programs = [program for space in spaces if (program := _simplest(space))]
+        if len(programs) < len(spaces):
+            return Outcome()
+        return Outcome(proved=True) if self.spec.refutation(programs, deadline) else Outcome(programs, "enumeration")
+
+    def _realised(self, term: Term, inputs: Sequence[Term]) -> Program | None:
+        if (inputs := tuple(inputs)) not in self._realisers:
+            self._realisers[inputs] = Realiser(self.space, dict(zip(self.unknown.inputs, inputs, strict=True)), self.whole)
+        program = self._realisers[inputs].program(self.unknown.grammar.start, term)
         return program if program is None or self.depth is None or program.depth <= self.depth else None
 
     def by_enumeration(self, deadline: Deadline) -> Outcome:
@@ -146,7 +142,7 @@ class FromFormula:
                     return Outcome([simplest] if simplest else (), "enumeration")
             except _OutputsVary:
                 continue
-        return Outcome()
+        return Outcome(proved=sampler.hopeless, reason="on some input, no output meets the specification" * sampler.hopeless)
 
     def by_cases(self, deadline: Deadline) -> Outcome:
         single = self.spec.pointwise_part()
@@ -155,7 +151,7 @@ class FromFormula:
         programs: list[Program] = []
 
         def refute(term: Term) -> Model | None:
-            programs[:] = filter(None, [self._realised(term, single.arguments, deadline)])
+            programs[:] = filter(None, [self._realised(term, single.arguments)])
             return self.spec.refutation(programs, deadline) if programs else None
 
         if cases.solve(refute, deadline) is None or not programs:
@@ -171,7 +167,7 @@ class FromFormula:
         unknown, sorts = self.unknown, {term.sort for term in postorder([self.spec.formula])}
         if unknown.value.sort is not BOOL or not sorts <= {BOOL, INT} or unknown.shape.least_bits_beyond(50) == math.inf:
             return Outcome()
-        if self.spec.settings.solver not in ("auto", "portfolio", "z3") or self.space.unlisted_bits == math.inf:
+        if self.spec.settings.solver not in ("auto", "portfolio", "z3") or (INT in sorts and not self.space.guessed):
             return Outcome()
         clauses = []
         for part in conjuncts(expand_calls(self.spec.formula, lambda f, _: TRUE if f == unknown.defined else None)):
@@ -182,37 +178,19 @@ class FromFormula:
         if answer.model is None:
             return Outcome(proved=answer.decided)
         meaning = answer.model.functions.get(unknown.value)
-        program = self._realised(meaning(*unknown.parameters) if meaning else FALSE, unknown.parameters, self.whole)
+        program = self._realised(meaning(*unknown.parameters) if meaning else FALSE, unknown.parameters)
         if program is None or self.spec.refutation([program], self.whole) is not None:
             return Outcome()
         return Outcome([program], "Horn clauses")
 
     def by_solver(self, deadline: Deadline) -> Outcome:
-        """Unroll the grammars, deeper and deeper, and let CEGIS pick the programs."""
-        spec = self.spec
-        shapes = [unknown.shape for unknown in spec.unknowns]
-        while all(shape.fits(shape.shallowest + self._level) for shape in shapes):
-            holes, unrolled = Holes(), dict[Symbol, Unrolled]()
-            owners = {unknown.value: unknown for unknown in spec.unknowns}
+        self._whole = self._whole or Deepening(self.spec, [u.shape for u in self.spec.unknowns], self.whole, self.report)
+        return self._whole(deadline)
 
-            def body(holes: Holes = holes, unrolled: dict[Symbol, Unrolled] = unrolled, owners: Any = owners) -> Term:
-                for unknown in spec.unknowns:
-                    unrolled[unknown.value] = holes.programs(unknown.grammar, unknown.inputs, unknown.shape.shallowest + self._level)
-                return expand_calls(spec.formula, lambda f, args: scalar_term(unrolled[f].run(owners[f].environment(args)), owners[f].result))
-
-            run = running.run(body, spec.settings, deadline)
-            cegis = Cegis(spec.settings.solver, run.value, all_of(holes.constraints), holes.owns, self._points)
-            self._points = cegis.points
-            found = cegis.complete(deadline, self.report)
-            if found.model is not None:
-                programs = [one.decode(found.model) for one in unrolled.values()]
-                return Outcome(programs if spec.refutation(programs, self.whole) is None else (), "the solver")
-            if found.status is Status.UNKNOWN:
-                return Outcome(reason=found.reason)
-            if all(shape.least_bits_beyond(shape.shallowest + self._level) == math.inf for shape in shapes):
-                return Outcome(proved=True)
-            self._level += 1
-        return Outcome(reason="deeper programs are too many to unroll")
+    def by_linear_solver(self, deadline: Deadline) -> Outcome:
+        """Solvers stall on products of unknowns, and CEGIS can chase large constants for ever."""
+        shapes = [linear_part(unknown.shape, self.spec.settings, unknown.inputs) for unknown in self.spec.unknowns]
+        return Deepening(self.spec, shapes, self.whole, self.report, modest=True)(deadline)._replace(proved=False)
 
 
 class _OutputsVary(Exception):
@@ -232,12 +210,12 @@ def enumeration_plan(enumeration: Method, solver: Method, space: Callable[[], Sp
     """Enumeration leads. The solver gets time when the grammar has constants that only it can find."""
 
     def glance(deadline: Deadline) -> Outcome:
-        return solver(deadline) if space().unlisted_bits < math.inf else Outcome()
+        return solver(deadline) if space().guessed else Outcome()
 
     def mostly(deadline: Deadline) -> Outcome:
-        return enumeration(deadline.within(deadline.remaining * (0.6 if space().unlisted_bits < math.inf else 1)))
+        return enumeration(deadline.within(deadline.remaining * (0.6 if space().guessed else 1)))
 
     def briefly(deadline: Deadline) -> Outcome:
-        return enumeration(deadline) if space().unlisted_bits < math.inf else Outcome()
+        return enumeration(deadline) if space().guessed else Outcome()
 
     return [(briefly, GLANCE), (glance, GLANCE), (mostly, 1), (solver, 1)]

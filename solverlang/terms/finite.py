@@ -7,7 +7,6 @@ how the tracer splits a value again after merging it.
 import itertools
 import math
 from collections.abc import Generator
-from typing import Any
 
 from solverlang.terms import operators as ops
 from solverlang.terms.build import all_of, any_of, eq, ite, not_

@@ -15,7 +15,7 @@ from solverlang.terms.build import all_of, any_of, apply, eq, integer, ite, not_
 from solverlang.terms.rewriting import Lambda
 from solverlang.terms.sexpressions import Expression, Form, FormError, unparse
 from solverlang.terms.sorts import BOOL, FLOAT, INT, REAL, STRING, Sort, bits_sort
-from solverlang.terms.term import FALSE, TRUE, Term, const, variable
+from solverlang.terms.term import FALSE, TRUE, Symbol, Term, const, symbol, variable
 
 WIDEST = 4096
 _ESCAPE = re.compile(r"\\u\{([0-2]?[0-9a-fA-F]{1,4})\}|\\u([0-9a-fA-F]{4})")
@@ -163,7 +163,9 @@ def _literal(text: str) -> Term | None:
 class Reader:
     """Reads expressions over the sorts and functions defined so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, open_division: bool = False) -> None:
+        """With `open_division`, dividing by zero calls an unknown function, as the standard says."""
+        self.by_zero: dict[ops.Operator, Symbol] | None = {} if open_division else None
         self.sorts = {"Bool": BOOL, "Int": INT, "Real": REAL, "String": STRING, "Float64": FLOAT}
         self.functions: dict[str, Signature] = {}
 
@@ -229,6 +231,14 @@ class Reader:
                 return self._apply(head, [self.term(arg, scope, line) for arg in rest], line)
         raise FormError(line, "() is not a term")
 
+    def _opened(self, term: Term, head: Expression, args: list[Term]) -> Term:
+        if self.by_zero is None or head not in ("div", "mod", "/") or len(args) != 2:
+            return term
+        op, (a, b) = {"div": ops.DIV, "mod": ops.MOD}.get(str(head), ops.RATIO), args
+        function = self.by_zero.setdefault(op, symbol(f"{head} by zero", term.sort, (term.sort,)))
+        unspecified = apply(ops.CALL, _real(a) if op is ops.RATIO else a, indices=(function,))
+        return ite(eq(b, const(0, b.sort)), unspecified, term)
+
     def _apply(self, head: Expression, args: list[Term], line: int) -> Term:
         indices: list[Any] = []
         match head:
@@ -249,7 +259,7 @@ class Reader:
         alike = args if shape[0] == "=" else args[1:] if head == "ite" else []
         try:
             if re.fullmatch(shape.lstrip("="), letters) and len({a.sort for a in alike}) <= 1:
-                return make(*indices, *args)
+                return self._opened(make(*indices, *args), head, args)
         except TypeError:  # the wrong number of indices, or indices out of range
             pass
         sorts = " ".join(arg.sort.smt for arg in args)

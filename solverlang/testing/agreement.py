@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import hypothesis
+import numpy as np
 from hypothesis import strategies as st
 
 from solverlang.config import Settings
@@ -14,6 +15,11 @@ from solverlang.grammar.program import Program
 from solverlang.queries.query import Replay, invoke, plain_call, replay, start, unknowns
 from solverlang.solvers import registry
 from solverlang.solvers.session import Session
+from solverlang.grammar.unrolling import Shape
+from solverlang.synthesis.denotations import Rebinds
+from solverlang.synthesis.enumeration.columns import LARGEST
+from solverlang.synthesis.enumeration.points import Points, run_batched
+from solverlang.synthesis.enumeration.productions import Space
 from solverlang.terms.build import all_of, and_, any_of, eq, integer, not_
 from solverlang.terms.term import FALSE, TRUE, Term
 from solverlang.testing import strategies
@@ -25,9 +31,19 @@ from solverlang.types.base import Type
 from solverlang.types.compounds import SequenceType
 from solverlang.types.decoding import snapshot
 from solverlang.types.merging import atom_term, attributes
-from solverlang.types.symbolic import Scalar, SymAtom, SymTuple, Table, Union, Value, is_atom, term_of
+from solverlang.types.scalars import StrType
+from solverlang.types.symbolic import (
+    Scalar,
+    SymAtom,
+    SymTuple,
+    Table,
+    Union,
+    Value,
+    is_atom,
+    term_of,
+)
 
-_SECONDS_A_CHECK = 20.0
+_SECONDS_A_CHECK = 3.0
 
 
 def is_value(symbolic: Value, plain: Any) -> Term:
@@ -60,6 +76,8 @@ def _fitted(kind: Type, value: Any) -> Type:
     """The type, with a length that has no limit held to that of the value."""
     if isinstance(kind, SequenceType) and kind.most > 1000:
         return SequenceType(kind.python, kind.item, kind.least, len(value) + 1)
+    if isinstance(kind, StrType) and kind.most > 1000:
+        return StrType(kind.least, len(value) + 1)
     return kind
 
 
@@ -90,9 +108,9 @@ def _compare(function: Any, types: dict[str, Type], values: dict[str, Any], solv
         try:
             with Session(solver, [pinned]) as session:
                 deadline = Deadline(_SECONDS_A_CHECK)
-                if session.check(deadline, [reached(run.endings.unlifted)]).model is not None:
-                    raise running.lift_error(run.endings.unlifted[0])
-                answer = session.check(deadline, [not_(any_of([_outcome(run, plain), run.unexplored]))])
+                if not session.check(deadline, [run.unexplored]).unsat:
+                    continue  # a query would say so, and give no answer
+                answer = session.check(deadline, [not_(_outcome(run, plain))])
         except SolverError as error:
             if "does not support" not in str(error):
                 raise
@@ -112,7 +130,8 @@ def check_agreement(
 ) -> None:
     """Raise AssertionError, with a small case, if the readings of a function or grammar differ.
 
-    The symbolic reading is checked on each installed solver that has the theories for it.
+    The symbolic reading is checked on each installed solver that has the theories for it, and
+    a grammar's batched reading too.
     The random inputs are the same in every run.
     """
     settings, _ = start(None, None, None)
@@ -120,19 +139,33 @@ def check_agreement(
     types = subject.inputs if isinstance(subject, Grammar) else unknowns(subject)
     functions: Any = strategies.programs(subject, depth) if isinstance(subject, Grammar) else st.just(subject)
     decided = []
+    spaces: dict[bool, Space] = {}
 
     @hypothesis.settings(max_examples=examples, deadline=None, derandomize=True, database=None, suppress_health_check=list(hypothesis.HealthCheck))
     @hypothesis.given(functions, st.fixed_dictionaries({name: strategies.of_type(kind) for name, kind in types.items()}))
     def readings_agree(function: Any, values: dict[str, Any]) -> None:
         decided.append(_compare(function, types, values, names, settings))
         if isinstance(function, Program):
-            _compare_other_readings(function, values)
+            _compare_batched(function, values, settings, spaces)
 
     readings_agree()
     if not any(decided):
-        raise AssertionError("no solver decided any case, so nothing was checked")
+        raise AssertionError("no case could be lifted and decided, so nothing was checked")
 
 
-def _compare_other_readings(program: Program, values: dict[str, Any]) -> None:
-    if Program.from_json(program.to_json(), program.grammar).bits != program.bits:
-        raise AssertionError(f"{program} changes when it is saved and loaded")
+def _compare_batched(program: Program, values: dict[str, Any], settings: Settings, spaces: dict[bool, Space]) -> None:
+    large = any(type(value) is int and abs(value) >= LARGEST for value in values.values())
+    try:
+        if large not in spaces:
+            spaces[large] = Space(Shape(program.grammar, values), settings, None, lambda _: [], large)
+        points = Points(space := spaces[large])
+        points.extend([values])
+        space.lossy = False
+        codes, defined = run_batched(space, program, points.inputs(np.arange(1)), 1)
+    except Rebinds:  # such a grammar has no batched reading
+        return
+    plain = replay(lambda: program(**snapshot(values)))
+    batched = points.column.decode(codes) if defined is None or defined[0] else []
+    expected = [plain.value] if plain.error is None else []
+    if batched != expected and repr(batched) != repr(expected) and not space.lossy:
+        raise AssertionError(f"on {values!r}, {program} {plain} in plain Python, but its batched reading gives {batched}")

@@ -31,8 +31,8 @@ def of_type(kind: Type) -> st.SearchStrategy[Any]:
         case scalars.RealType():
             return st.fractions(max_denominator=1000) if kind.python is Fraction else st.floats()
         case scalars.StrType():
-            letters = st.sampled_from("ab A1,-") | st.characters(max_codepoint=LAST_CHARACTER - 1)
-            return st.text(letters, min_size=kind.least, max_size=_finite(kind.most))
+            alphabets = (st.sampled_from("ab A1,-"), st.characters(max_codepoint=LAST_CHARACTER - 1))
+            return st.one_of([st.text(a, min_size=kind.least, max_size=_finite(kind.most)) for a in alphabets])
         case scalars.ChoiceType():
             return st.sampled_from(kind.options)
         case scalars.FunctionType():

@@ -21,7 +21,16 @@ from solverlang.tracer.state import Trace, current
 from solverlang.types import contents
 from solverlang.types.functions import SolvedFunction, SymFunction
 from solverlang.types.merging import text_term
-from solverlang.types.symbolic import SymAtom, Symbolic, SymTuple, Union, Value, python_type, term_of, wrap
+from solverlang.types.symbolic import (
+    SymAtom,
+    Symbolic,
+    SymTuple,
+    Union,
+    Value,
+    python_type,
+    term_of,
+    wrap,
+)
 from solverlang.types.wrapping import Wrapping
 
 F = TypeVar("F", bound=Callable[..., Any])

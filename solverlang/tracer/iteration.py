@@ -14,7 +14,16 @@ from solverlang.tracer.places import Contents
 from solverlang.tracer.state import EXHAUSTED, current
 from solverlang.types import contents
 from solverlang.types.contents import TABLES, slots_and_length
-from solverlang.types.symbolic import Entry, Sentinel, SymAtom, Symbolic, SymStr, Union, Value, python_type
+from solverlang.types.symbolic import (
+    Entry,
+    Sentinel,
+    SymAtom,
+    Symbolic,
+    SymStr,
+    Union,
+    Value,
+    python_type,
+)
 
 DONE = Sentinel("done")
 Body = Callable[[Value], Any]

@@ -15,8 +15,8 @@ from solverlang.types.merging import atom_term, is_record, text_term
 from solverlang.types.symbolic import (
     Scalar,
     SymAtom,
-    Symbolic,
     SymBits,
+    Symbolic,
     SymBool,
     SymInt,
     SymStr,

@@ -24,13 +24,34 @@ from solverlang.terms.build import (
 )
 from solverlang.terms.operators import CONST, DIV, MUL
 from solverlang.terms.term import FALSE, TRUE, Term
-from solverlang.tracer import arithmetic, calls, iteration, native, objects, operators, splitting, tables, text
+from solverlang.tracer import (
+    arithmetic,
+    calls,
+    iteration,
+    native,
+    objects,
+    operators,
+    splitting,
+    tables,
+    text,
+)
 from solverlang.tracer.arithmetic import ONE, ZERO
 from solverlang.tracer.state import Jump, current
 from solverlang.types import contents
 from solverlang.types.contents import SEQUENCES, TABLES, sequence, slots_and_length
 from solverlang.types.merging import merge, merge_all
-from solverlang.types.symbolic import Scalar, SymAtom, Symbolic, SymStr, SymTuple, Union, Value, python_type, term_of, wrap
+from solverlang.types.symbolic import (
+    Scalar,
+    SymAtom,
+    Symbolic,
+    SymStr,
+    SymTuple,
+    Union,
+    Value,
+    python_type,
+    term_of,
+    wrap,
+)
 
 _MOST_HALVES = 32
 

@@ -28,6 +28,7 @@ _NOT_THE_PROGRAMS = (SolverlangError, RecursionError, MemoryError)
 _OWN_CLASSES = (
     *("SymBool", "SymInt", "SymReal", "SymFloat", "SymStr", "SymAtom", "SymBits", "SymTuple"),
     *("SymRange", "'Union'", "'View'", "'Hidden'", "'Generator'", "'Unprintable'", "'_Over", "'Term'"),
+    "module 'solverlang.",
 )
 
 

@@ -9,7 +9,16 @@ from solverlang.terms.term import Term, const
 from solverlang.tracer import arithmetic, calls, native, objects, operators, sequences, splitting
 from solverlang.tracer.arithmetic import ONE, ZERO
 from solverlang.types.merging import text_term
-from solverlang.types.symbolic import SymAtom, Symbolic, SymBool, SymStr, Union, Value, python_type, wrap
+from solverlang.types.symbolic import (
+    SymAtom,
+    Symbolic,
+    SymBool,
+    SymStr,
+    Union,
+    Value,
+    python_type,
+    wrap,
+)
 
 _MOST_SPELLED_OUT = 256  # strings kept as alternatives before they become one string term
 

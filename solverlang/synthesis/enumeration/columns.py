@@ -1,5 +1,6 @@
 """How each type's values are held in numpy arrays."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,13 +58,12 @@ class Objects:
         return kind, value
 
     def encode(self, values: Sequence[Any]) -> Array:
-        codes, known, found = self._codes, self.values, []
-        for value in values:
-            code = codes.setdefault(value if type(value) is str else self._key(value), len(known))
-            if code == len(known):
-                known.append(value)
-            found.append(code)
-        return np.array(found, self.dtype)
+        codes, known = self._codes, self.values
+        keys = values if set(map(type, values)) == {str} else [v if type(v) is str else self._key(v) for v in values]
+        new = {key: value for key, value in zip(keys, values, strict=True) if key not in codes}
+        codes.update(zip(new, itertools.count(len(known))))
+        known += new.values()
+        return np.fromiter(map(codes.__getitem__, keys), self.dtype, len(values))
 
     def decode(self, codes: Array) -> list[Any]:
         """Mutable values are copies, so that a rule which changes its argument does no harm."""

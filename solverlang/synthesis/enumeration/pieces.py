@@ -33,12 +33,13 @@ class Pieces:
     def __init__(self, bank: Bank, deadline: Deadline) -> None:
         self.bank, self.deadline, self.objects = bank, deadline, bank.space.objects
         self._tables: dict[Any, Array] = {}
+        self._starts: dict[tuple[Key, Texts], dict[Texts, Program]] = {}
+        self._sources: dict[tuple[Key, Texts], list[int]] = {}
+        self._marks: Array = np.zeros(0, bool)
         self._codes: dict[Key, tuple[list[Array], Array]] = {}
 
     def solve(self, key: Key, wanted: Texts) -> Program | None:
         """A cheap program for the wanted text, by best-first search over what is left of it."""
-        self._codes.clear()
-        self._tables.clear()
         order = itertools.count()
         queue: list[Any] = [(0.0, 0.0, next(order), key, wanted, ())]
         seen: set[tuple[Key, Texts]] = set()
@@ -66,21 +67,29 @@ class Pieces:
 
     def _prefixes(self, key: Key, wanted: Texts) -> dict[Texts, Program]:
         """The cheapest known program for each way of starting the wanted texts."""
-        if (key, wanted) not in self._tables:
+        if (key, wanted) not in self._starts:
             allowed = [self.objects.encode([text[:end] for end in range(len(text) + 1)]) for text in wanted]
             found: dict[Texts, Program] = {}
             for codes, program in itertools.chain(self._stored(key, allowed), self._computed(key, allowed)):
                 texts = tuple(self.objects.decode(codes))
                 if (any(texts) or texts == wanted) and (texts not in found or program.bits < found[texts].bits):
                     found[texts] = program
-            self._tables[key, wanted] = found  # type: ignore[assignment]
-        return self._tables[key, wanted]  # type: ignore[return-value]
+            self._starts[key, wanted] = found
+        return self._starts[key, wanted]
+
+    def _among(self, codes: Array, wanted: Array) -> Array:
+        if len(self._marks) < len(self.objects.values):
+            self._marks = np.zeros(2 * len(self.objects.values), bool)
+        self._marks[wanted] = True
+        found = self._marks.take(codes)
+        self._marks[wanted] = False
+        return found
 
     def _stored(self, key: Key, allowed: list[Array]) -> Iterator[tuple[Array, Program]]:
         values = self.bank.shelves[key].values
         entries = np.arange(values.shape[1])
         for row, codes in enumerate(allowed):
-            entries = entries[np.isin(values[row, entries], codes)]
+            entries = entries[self._among(values[row, entries], codes)]
         return ((values[:, entry], self.bank.program(key, entry)) for entry in entries[:200])
 
     def _numbers(self, key: Key) -> tuple[list[Array], Array]:
@@ -108,7 +117,7 @@ class Pieces:
 
     def _computed(self, key: Key, allowed: list[Array]) -> Iterator[tuple[Array, Program]]:
         bank, space = self.bank, self.bank.space
-        goals = [self.objects.values[codes[-1]] for codes in allowed]
+        firsts = tuple([self.objects.values[codes[-1]][:1] for codes in allowed])
         for production, children in space.alternatives[key]:
             kinds = [space.grammar.types[child[0]].python for child in children]
             if kinds not in ([str, int], [str, int, int]) or len(production.sources) != len(kinds) or any(production.lazy):
@@ -116,35 +125,39 @@ class Pieces:
             if not all(bank.shelves[child].count for child in children):
                 continue
             texts = bank.shelves[children[0]].values
-            fitting = (e for e in range(min(texts.shape[1], 400)) if all(g[:1] in (t or "") for g, t in zip(goals, self.objects.decode(texts[:, e]), strict=True)))
-            for source in itertools.islice(self._unlike(texts, fitting), _MOST_SOURCES if len(kinds) == 2 else 3):
+            for source in self._likely_sources(children[0], firsts)[: _MOST_SOURCES if len(kinds) == 2 else 3]:
                 tables = [self._table(production, children, int(texts[row, source]), row) for row in range(len(allowed))]
-                masks = [np.isin(table, codes[1:] if len(codes) > 1 else codes) for table, codes in zip(tables, allowed, strict=True)]
+                masks = [self._among(table, codes[1:] if len(codes) > 1 else codes) for table, codes in zip(tables, allowed, strict=True)]
                 for entries, codes in self._arguments(children[1:], tables, masks):
                     parts = [bank.program(child, int(e)) for child, e in zip(children, (source, *entries), strict=True)]
                     yield codes, production.program(parts)
 
-    def _unlike(self, texts: Array, entries: Iterator[int]) -> Iterator[int]:
-        """Sources that do not just wrap an earlier one in more text."""
-        kept: list[list[str]] = []
-        for entry in entries:
-            own = self.objects.decode(texts[:, entry])
-            if not any(all(old in (new or "") for old, new in zip(earlier, own, strict=True)) and len(set(earlier)) > 1 for earlier in kept):
-                kept.append([text or "" for text in own])
-                yield entry
+    def _likely_sources(self, key: Key, firsts: Texts) -> list[int]:
+        """Entries that have the first wanted characters, and do not just wrap an earlier one in more text."""
+        if (key, firsts) not in self._sources:
+            kept: dict[int, list[str]] = {}
+            for entry, codes in enumerate(self.bank.shelves[key].values[:, :400].T):
+                own = [text or "" for text in self.objects.decode(codes)]
+                if all(map(str.__contains__, own, firsts)) and not any(all(map(str.__contains__, own, earlier)) and len(set(earlier)) > 1 for earlier in kept.values()):
+                    kept[entry] = own
+                    if len(kept) == _MOST_SOURCES:
+                        break
+            self._sources[key, firsts] = list(kept)
+        return self._sources[key, firsts]
 
     def _arguments(self, keys: tuple[Key, ...], tables: list[Array], masks: list[Array]) -> Iterator[tuple[tuple[int, ...], Array]]:
         """Entries for the numbers, with the texts that they give, where every row's mask allows it."""
         places = self._numbers(keys[0])[1]
-        entries = np.arange(places.shape[1])
+        entries = np.arange(0)
         for row, mask in enumerate(masks):
-            entries = entries[(mask if mask.ndim == 1 else mask.any(axis=1))[places[row, entries]]]
+            possible = mask if mask.ndim == 1 else mask.any(axis=1)
+            entries = entries[possible.take(places[row, entries])] if row else np.flatnonzero(possible.take(places[0]))
         if len(keys) == 1:
             results = np.array([table[places[row, entries]] for row, table in enumerate(tables)])
-            for first in np.unique(results, axis=1, return_index=True)[1] if len(entries) else ():
+            for first in {codes.tobytes(): index for index, codes in reversed(list(enumerate(results.T[:400])))}.values():
                 yield (entries[first],), results[:, first]
             return
         for entry in entries[:_MOST_STARTS]:
-            inner = [[array[places[row, entry]] for row, array in enumerate(arrays)] for arrays in (tables, masks)]
+            inner = [[array[place] for place, array in zip(places[:, entry].tolist(), arrays, strict=True)] for arrays in (tables, masks)]
             for others, codes in itertools.islice(self._arguments(keys[1:], *inner), 40):
                 yield (entry, *others), codes

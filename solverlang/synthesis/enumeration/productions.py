@@ -16,8 +16,15 @@ from solverlang.grammar.program import Deferred, Program
 from solverlang.grammar.rules import Rule
 from solverlang.grammar.unrolling import Shape
 from solverlang.queries.query import MISTAKES
-from solverlang.synthesis.denotations import Denotation, Rebinds, denotation, flat_parameters, regrouped
+from solverlang.synthesis.denotations import (
+    Denotation,
+    Rebinds,
+    denotation,
+    flat_parameters,
+    regrouped,
+)
 from solverlang.synthesis.enumeration.columns import LARGEST, Column, Numbers, Objects, column_for
+from solverlang.synthesis.guesses import least_bits_of
 from solverlang.terms import batch
 from solverlang.terms.batch import Array
 from solverlang.terms.rewriting import substitute
@@ -162,8 +169,7 @@ class Production:
 class Space:
     """The productions of a grammar.
 
-    A hole with too many values to list gets only those that `guess` offers. `unlisted_bits` is
-    then the least that a program with any other value can cost.
+    A hole with too many values to list gets only those that `guess` offers.
     """
 
     def __init__(
@@ -173,7 +179,7 @@ class Space:
         self.start: Key = (self.grammar.start, depth)
         self.objects, self._large = Objects(), large
         self.lossy = False  # whether an integer was too large to keep
-        self.unlisted_bits = math.inf
+        self.guessed: dict[Rule, list[tuple[Type, list[Any]]]] = {}
         self._denotations: dict[Rule, Denotation | None] = {}
         self.by_rule = {rule: self._productions(rule, guess) for rules in shape.usable.values() for rule in rules}
         self.alternatives: dict[Key, list[tuple[Production, tuple[Key, ...]]]] = {}
@@ -206,8 +212,17 @@ class Space:
         pools = [guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values()) for kind in kinds]
         rows = itertools.islice(itertools.product(*pools), _MOST_FILLINGS)
         if guessed:
-            self.unlisted_bits = min(self.unlisted_bits, own + sum(kind.flat_bits or 0 for kind in kinds))
+            self.guessed[rule] = list(zip(kinds, pools, strict=True))
         return [Production(self, rule, row, own + sum(k.bits(v) for k, v in zip(kinds, row, strict=True)), guessed) for row in rows]
+
+    @cached_property
+    def unlisted_bits(self) -> float:
+        """A lower bound on the bits of any program that is not made of these productions."""
+        bounds = [math.inf]
+        for rule, holes in self.guessed.items():
+            least = [least_bits_of(kind, pool if len(holes) == 1 else [], self.settings) for kind, pool in holes]
+            bounds.append(self.grammar.rule_bits[rule.name] + sum(least))
+        return min(bounds)
 
     def costs(self, exact: bool) -> dict[Production, int]:
         """Whole numbers to enumerate by.

@@ -1,6 +1,5 @@
 """The enumerative search: a bank on a few rows, checked on all the points, and then by a judge of last resort."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -132,7 +131,7 @@ class Search:
             bank = self._bank(exact=False)
             for found in self._candidates(bank, deadline):
                 if found.program is not None and (found.method == "decision tree" or self._holds(found.program)):
-                    return found._replace(proved=found.proved and self._beats_unlisted(found.program))
+                    return found._replace(proved=found.proved and not self.space.guessed and not self.space.lossy)
                 break
             else:
                 if (program := self._deduce(bank, deadline)) is not None:
@@ -141,12 +140,12 @@ class Search:
                     continue
                 if bank.full:
                     return Found(None, reason=f"the search filled its {self.space.settings.memory} MB; raise the setting `memory`")
-                complete = bank.exhausted and self.space.unlisted_bits == math.inf
+                complete = bank.exhausted and not self.space.guessed
                 return Found(None, proved=complete, reason="" if complete else "enumeration found no program")
             self.tried += bank.tried
 
     def _beats_unlisted(self, program: Program) -> bool:
-        return program.bits <= self.space.unlisted_bits + 1e-9 and not self.space.lossy
+        return not self.space.lossy and program.bits <= self.space.unlisted_bits + 1e-9
 
     def shorten(self, found: Found, deadline: Deadline) -> Found:
         """Go through the programs in exact order of bits, for a shorter one or a proof that there is none."""

@@ -119,7 +119,7 @@ class Trees:
 
     def build(self, bank: Bank, most: int) -> Program:
         """A tree over the leaves, from at most so many tests. Raises Inseparable."""
-        truths, defined, programs = self._tests(bank, min(most, max(2000, 4 * _MOST_VALUES // len(self.points))))
+        truths, defined, programs = self._tests(bank, min(most, max(2000, _MOST_VALUES // len(self.points))))
         right, conditional = self._right(), self.conditional
 
         def node(here: Array) -> Program:

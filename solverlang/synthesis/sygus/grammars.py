@@ -9,12 +9,14 @@ from solverlang.grammar.markers import Nonterminal, Role
 from solverlang.grammar.program import Program
 from solverlang.grammar.rules import Parameter, Rule
 from solverlang.synthesis.denotations import TermFunction
-from solverlang.terms.rewriting import Lambda
+from solverlang.terms.build import all_of, not_
+from solverlang.terms.operators import CALL, ITE, VAR
+from solverlang.terms.rewriting import Lambda, substitute
 from solverlang.terms.sexpressions import Expression, Form, FormError, parse, unparse
 from solverlang.terms.smtlib_reader import Reader
 from solverlang.terms.smtlib_writer import literal
 from solverlang.terms.sorts import BOOL, INT, REAL, STRING, Sort
-from solverlang.terms.term import Term, variable
+from solverlang.terms.term import TRUE, Term, postorder, variable
 from solverlang.types.annotations import type_of
 from solverlang.types.base import Type
 from solverlang.types.symbolic import term_of
@@ -83,6 +85,7 @@ class Function:
         if self._sorts[start] is not result:
             raise FormError(line, f"the grammar of {name} starts with sort {self._sorts[start].smt}, not {result.smt}")
         self.grammar = Grammar(Annotated[type_for(result, line).python, Nonterminal(start)])
+        self.divides = False
         self._shapes: dict[str, Expression] = {}
         for nonterminal, sort, productions in groups:
             for production in productions:
@@ -143,10 +146,21 @@ class Function:
             return copy
 
         shape = marked(production)
-        meaning = Lambda(tuple(scope.values()), self._reader.typed(shape, scope, sort, line))
+        body = self._reader.typed(shape, scope, sort, line)
+        # What division by zero gives is open, so a program that does it has no value.
+        unspecified = set((self._reader.by_zero or {}).values())
+        splits = [t for t in postorder([body]) if t.op is ITE and t.args[1].op is CALL and t.args[1].value[0] in unspecified]
+        closed: dict[Term, Term] = {}
+        for split in splits:
+            closed[split] = substitute(split.args[2], closed)
+        defined = TRUE if self._free_form else all_of(not_(substitute(split.args[0], closed)) for split in splits)
+        self.divides |= defined is not TRUE
+        meaning = Lambda(tuple(scope.values()), substitute(body, closed))
+        if any(t.op is CALL or (t.op is VAR and t not in meaning.parameters) for t in postorder([meaning.body])):
+            raise FormError(line, "a grammar that uses a declared variable, or another function to find, is not supported")
         result, name = type_for(sort, line), f"{len(self._shapes)}: {unparse(production)}"
         self._shapes[name] = shape
-        self.grammar.add(Rule(name, TermFunction(meaning, result.python), nonterminal, result, list(parameters.values())))
+        self.grammar.add(Rule(name, TermFunction(meaning, result.python, defined), nonterminal, result, list(parameters.values())))
 
     def expression(self, program: Program) -> Expression:
         parts = {slot.name: self.expression(p) if slot.is_child else _constant(p) for slot, p in zip(program.rule.slots, program.parts, strict=True)}

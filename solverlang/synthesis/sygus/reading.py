@@ -8,11 +8,12 @@ from solverlang.grammar.unrolling import Shape
 from solverlang.synthesis.formulas import Unknown
 from solverlang.synthesis.sygus.grammars import Function
 from solverlang.terms.build import all_of, and_, implies
-from solverlang.terms.operators import CALL
+from solverlang.terms.operators import CALL, CONST
+from solverlang.terms.rewriting import Lambda
 from solverlang.terms.sexpressions import Form, FormError, parse, unparse
 from solverlang.terms.smtlib_reader import Reader, Signature
 from solverlang.terms.sorts import BOOL, Sort
-from solverlang.terms.term import Term, node, variable
+from solverlang.terms.term import Term, node, postorder, variable
 
 _IGNORED = ("set-logic", "set-info", "set-option", "set-options", "set-feature", "exit")
 
@@ -25,8 +26,7 @@ class File:
     """The functions to find, and the formula that they must satisfy."""
 
     def __init__(self, text: str) -> None:
-        self._reader = Reader()
-        self._scope: dict[str, Term] = {}
+        self._reader = Reader(open_division=True)
         self._constraints: list[Term] = []
         self._assumptions: list[Term] = []
         self.functions: list[Function] = []
@@ -40,10 +40,14 @@ class File:
         if not self.functions or not self._checked:
             missing = "check-synth" if self.functions else "synth-fun"
             raise FormError(text.rstrip().count("\n") + 1, f"the file ends without a {missing}")
-        self.formula = implies(all_of(self._assumptions), all_of(self._constraints))
+        self.divides = any(function.divides for function in self.functions)
+        defined = {unknown.value: unknown.defined for unknown in self.unknowns}
+        made = [term for term in postorder(self._constraints) if term.op is CALL and term.value[0] in defined]
+        needs = [node(CALL, call.args, (defined[call.value[0]],)) for call in made if self.divides and any(a.op is not CONST for a in call.args)]
+        self.formula = implies(all_of(self._assumptions), all_of(self._constraints + needs))
 
     def _new(self, name: str, line: int) -> str:
-        if name in self._scope or name in self._reader.functions:
+        if name in self._reader.functions:
             raise FormError(line, f"{name} is declared twice")
         return name
 
@@ -63,9 +67,10 @@ class File:
                 reader.sorts[name] = reader.sort(sort, line)
             case ["declare-var" | "declare-primed-var" as kind, str() as name, sort]:
                 for declared in (name, f"{name}!")[: 1 + (kind != "declare-var")]:
-                    self._scope[self._new(declared, line)] = variable(declared, reader.sort(sort, line))
+                    constant = Lambda((), variable(declared, reader.sort(sort, line)))
+                    reader.functions[self._new(declared, line)] = Signature((), constant)
             case ["constraint" | "assume" as kind, expression]:
-                (self._constraints if kind == "constraint" else self._assumptions).append(reader.typed(expression, self._scope, BOOL, line))
+                (self._constraints if kind == "constraint" else self._assumptions).append(reader.typed(expression, {}, BOOL, line))
             case ["synth-fun", str() as name, parameters, sort, *rules]:
                 self._function(name, reader.parameters(parameters, line), reader.sort(sort, line), rules, line)
             case ["synth-inv", str() as name, parameters, *rules]:
@@ -78,16 +83,13 @@ class File:
                 raise FormError(line, f"the command {unparse(command[0]) if command else '()'} is not supported")
 
     def _function(self, name: str, parameters: dict[str, Term], result: Sort, rules: list[Form | str], line: int) -> None:
-        known = self._reader.functions
-        self._reader.functions = {key: value for key, value in known.items() if key not in [f.name for f in self.functions]}
         try:
             function = Function(self._reader, name, parameters, result, rules, line)
             function.drop_barren_rules()
             unknown = Unknown(name, Shape(function.grammar, function.inputs), function.inputs)
         except GrammarError as error:
             raise FormError(line, str(error)) from None
-        self._reader.functions = known
-        known[self._new(name, line)] = Signature(unknown.value.domain, partial(_call, unknown))
+        self._reader.functions[self._new(name, line)] = Signature(unknown.value.domain, partial(_call, unknown))
         self.functions.append(function)
         self.unknowns.append(unknown)
 

@@ -46,7 +46,7 @@ def solve(text: str, *, solver: str | None = None, timeout: float | None = None)
                 plan = methods.plan()
             outcome = strategy.first_settled(plan, deadline)
         if not outcome.programs:
-            return Answer(Status.IMPOSSIBLE, "infeasible") if outcome.proved else Answer(Status.UNKNOWN, "fail", reason=outcome.reason)
+            return Answer(Status.IMPOSSIBLE, "infeasible") if outcome.proved and not file.divides else Answer(Status.UNKNOWN, "fail", reason=outcome.reason)
         goal.confirm(outcome.programs[0])
         lines = [f.definition(program) for f, program in zip(file.functions, outcome.programs, strict=True)]
         return Answer(Status.FOUND, "\n".join(["(", *lines, ")"]), outcome.method, programs=tuple(outcome.programs))

@@ -9,7 +9,16 @@ from solverlang.terms.build import apply, or_
 from solverlang.tracer import arithmetic, calls, native, objects, operators, sequences, splitting
 from solverlang.tracer.calls import in_python, intrinsic
 from solverlang.tracer.state import current
-from solverlang.types.symbolic import Scalar, SymAtom, SymStr, Union, Value, python_type, term_of, wrap
+from solverlang.types.symbolic import (
+    Scalar,
+    SymAtom,
+    SymStr,
+    Union,
+    Value,
+    python_type,
+    term_of,
+    wrap,
+)
 
 intrinsic(abs)(lambda value: operators.unary("Abs", value))
 refuse = intrinsic()(splitting.refuse)
