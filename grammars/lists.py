@@ -49,7 +49,11 @@ def mapped(items: Items, op: sl.Hole[Literal["+", "-", "*"]], operand: Number) -
 
 @lists.rule("[x for x in {items} if x {op} {operand}]")
 def filtered(items: Items, op: sl.Hole[Literal["<", ">", "!="]], operand: Number) -> Items:
-    return [x for x in items if (x < operand if op == "<" else x > operand if op == ">" else x != operand)]
+    return [
+        x
+        for x in items
+        if (x < operand if op == "<" else x > operand if op == ">" else x != operand)
+    ]
 
 
 @lists.rule("[x for x in {items} if x % 2 == {parity}]")

@@ -72,7 +72,9 @@ def load_json(path: FilePath, kind: str, version: int, build: Callable[[Any], An
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise InputError(f"{path}: a damaged {kind} file ({type(error).__name__}: {error})") from None
+        raise InputError(
+            f"{path}: a damaged {kind} file ({type(error).__name__}: {error})"
+        ) from None
 
 
 class Row(NamedTuple):
@@ -117,19 +119,36 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     if "\0" in text:
         raise InputError(f"{path}: not UTF-8 text; save it again with the UTF-8 encoding")
     start = text[:100_000]
-    options = {separator: _agreement(_rows(start, separator, path)) for separator in _SEPARATORS if separator in start}
+    options = {
+        separator: _agreement(_rows(start, separator, path))
+        for separator in _SEPARATORS
+        if separator in start
+    }
     separator = max(options, key=lambda option: options[option][0], default="\t")
     rows = _rows(text, separator, path)
     if not rows:
         raise InputError(f"{path}: the file is empty")
     width = Counter(map(_filled, rows)).most_common(1)[0][0]
-    fitting = (i for i, row in enumerate(rows) if sum(map(bool, map(str.strip, row.cells))) >= min(width, 2))
-    named = (i for i, row in enumerate(rows) if is_header and is_header([cell.strip() for cell in row.cells]))
+    fitting = (
+        i
+        for i, row in enumerate(rows)
+        if sum(map(bool, map(str.strip, row.cells))) >= min(width, 2)
+    )
+    named = (
+        i
+        for i, row in enumerate(rows)
+        if is_header and is_header([cell.strip() for cell in row.cells])
+    )
     header, *rows = rows[next(named, None) or next(fitting, 0) :]
     width = _filled(header)
     for row in rows:
         if _filled(row) > width or len(row.cells) < width:
-            raise InputError(f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line {header.line} has {width}")
+            raise InputError(
+                f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line {header.line} has {width}"
+            )
     kept = [i for i in range(width) if any(row.cells[i].strip() for row in (header, *rows))]
     names = [header.cells[i].strip() for i in kept]
-    return Table(Row(header.line, names), [Row(row.line, [row.cells[i] for i in kept]) for row in rows if row.cells != header.cells])
+    return Table(
+        Row(header.line, names),
+        [Row(row.line, [row.cells[i] for i in kept]) for row in rows if row.cells != header.cells],
+    )

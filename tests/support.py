@@ -14,22 +14,50 @@ from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, REAL, STRING
 from solverlang.types.decoding import Decoder
 
 both_solvers = pytest.mark.parametrize("solver", ["z3", "cvc5"])
-FLOATS = [0.0, -0.0, 1.0, -1.5, 2.5, 0.1, 3.5, 1e300, -1e-310, 2.0**53, math.inf, -math.inf, math.nan]
+FLOATS = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.5,
+    2.5,
+    0.1,
+    3.5,
+    1e300,
+    -1e-310,
+    2.0**53,
+    math.inf,
+    -math.inf,
+    math.nan,
+]
 TEXTS = ["", "a", "b", "ab", "aba", " a", "a b", "-1", "12", "A,b", "é", "b ", ",", "+", "aa"]
 
 
 def needs(solver):
-    return pytest.param(solver, marks=pytest.mark.skipif(not is_installed(solver), reason="not installed"))
+    return pytest.param(
+        solver, marks=pytest.mark.skipif(not is_installed(solver), reason="not installed")
+    )
 
 
 def samples(name):
     if name.sort is INT:
         low, high = max(name.low, -9), min(name.high, 9)
-        return list(range(name.low, name.high + 1) if name.high - name.low < 20 else range(low, high + 1))
+        return list(
+            range(name.low, name.high + 1) if name.high - name.low < 20 else range(low, high + 1)
+        )
     if name.sort is ATOM:
         return list(name.value.domain)
     if width := name.sort.width:
-        edges = [0, 1, 2, 3, 7, (1 << width - 1) - 1, 1 << width - 1, (1 << width) - 2, (1 << width) - 1]
+        edges = [
+            0,
+            1,
+            2,
+            3,
+            7,
+            (1 << width - 1) - 1,
+            1 << width - 1,
+            (1 << width) - 2,
+            (1 << width) - 1,
+        ]
         return list(range(1 << width)) if width <= 4 else edges
     fractions = [Fraction(n, d) for n in range(-5, 6) for d in (1, 2, 3)]
     return {BOOL: [False, True], FLOAT: FLOATS, STRING: TEXTS, REAL: fractions}[name.sort]
@@ -43,7 +71,11 @@ def _input_variables(value, found):
     elif isinstance(value, (list, tuple, set, frozenset)) or type(value).__name__ == "deque":
         for part in value:
             _input_variables(part, found)
-    elif not isinstance(value, type) and type(value).__module__ != "builtins" and not hasattr(value, "_value_"):
+    elif (
+        not isinstance(value, type)
+        and type(value).__module__ != "builtins"
+        and not hasattr(value, "_value_")
+    ):
         slots = [name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ())]
         parts = [getattr(value, name, None) for name in slots if name != "halves"]
         _input_variables([*parts, *getattr(value, "__dict__", {}).values()], found)
@@ -85,7 +117,11 @@ def assert_exact(function, most=400, **options):
             assert not raised and model[run.finished], (values, raised)
             assert shape(Decoder(model)(run.value)) == shape(plain.value), values
         else:
-            assert [cause for cause, _ in raised] == [type(plain.error)], (values, plain.traceback, raised)
+            assert [cause for cause, _ in raised] == [type(plain.error)], (
+                values,
+                plain.traceback,
+                raised,
+            )
             assert not model[run.finished], values
         compared += 1
     assert compared

@@ -7,7 +7,9 @@ from solverlang.config import current_settings
 def test_each_source_overrides_the_one_before(tmp_path, monkeypatch):
     (inner := tmp_path / "inner").mkdir()
     monkeypatch.chdir(inner)
-    (tmp_path / "pyproject.toml").write_text('[tool.solverlang]\nsolver = "z3"\ntimeout = 1\nunroll = 1\nmemory = 1')
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.solverlang]\nsolver = "z3"\ntimeout = 1\nunroll = 1\nmemory = 1'
+    )
     (tmp_path / "solverlang.toml").write_text("\ufefftimeout = 2\r\nunroll = 2\r\nmemory = 2")
     monkeypatch.setenv("SOLVERLANG_UNROLL", "3")
     monkeypatch.setenv("SOLVERLANG_MEMORY", "3")
@@ -18,7 +20,12 @@ def test_each_source_overrides_the_one_before(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("timout = 3", "unknown setting 'timout'"), ('timeout = "soon"', "timeout must be a positive"), ("unroll = 1.5", "unroll must be"), ("solver = ", "line 1|end of document")],
+    [
+        ("timout = 3", "unknown setting 'timout'"),
+        ('timeout = "soon"', "timeout must be a positive"),
+        ("unroll = 1.5", "unroll must be"),
+        ("solver = ", "line 1|end of document"),
+    ],
 )
 def test_a_mistake_names_its_file(tmp_path, monkeypatch, text, message):
     monkeypatch.chdir(tmp_path)

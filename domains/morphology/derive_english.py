@@ -15,10 +15,7 @@ from pathlib import Path
 from solverlang.files import write_atomically
 
 COLUMNS = ("present", "past", "third_singular", "past_participle", "progressive")
-_ARPABET = (
-    "AA ɑ AE æ AH ʌ AO ɔ AW aʊ AY aɪ B b CH tʃ D d DH ð EH ɛ ER ɚ EY eɪ F f G ɡ HH h IH ɪ IY i "
-    "JH dʒ K k L l M m N n NG ŋ OW oʊ OY ɔɪ P p R ɹ S s SH ʃ T t TH θ UH ʊ UW u V v W w Y j Z z ZH ʒ"
-).split()
+_ARPABET = ["AA", "ɑ", "AE", "æ", "AH", "ʌ", "AO", "ɔ", "AW", "aʊ", "AY", "aɪ", "B", "b", "CH", "tʃ", "D", "d", "DH", "ð", "EH", "ɛ", "ER", "ɚ", "EY", "eɪ", "F", "f", "G", "ɡ", "HH", "h", "IH", "ɪ", "IY", "i", "JH", "dʒ", "K", "k", "L", "l", "M", "m", "N", "n", "NG", "ŋ", "OW", "oʊ", "OY", "ɔɪ", "P", "p", "R", "ɹ", "S", "s", "SH", "ʃ", "T", "t", "TH", "θ", "UH", "ʊ", "UW", "u", "V", "v", "W", "w", "Y", "j", "Z", "z", "ZH", "ʒ"]
 _IPA = dict(zip(_ARPABET[::2], _ARPABET[1::2], strict=True))
 Word = tuple[str, ...]
 
@@ -49,14 +46,21 @@ def derive() -> str:
     rows = []
     with gzip.open(Path(package.origin).with_name("resources") / "infl_lu.csv.gz", "rt") as file:
         verbs = [row for row in csv.reader(file) if row[1] == "verb" and len(row) == 6]
-    for lemma, _, past, participle, progressive, third in [*verbs, ["be", "", "was", "been", "being", "is"]]:
+    for lemma, _, past, participle, progressive, third in [
+        *verbs,
+        ["be", "", "was", "been", "being", "is"],
+    ]:
         cells = [cell.split("/") for cell in (lemma, past, third, participle or past, progressive)]
         spellings = [next((word for word in cell if word in pronunciations), "") for cell in cells]
         if all(spellings):
-            forms = _most_alike([[_transcribed(p, word, lemma) for p in pronunciations[word]] for word in spellings])
+            forms = _most_alike(
+                [[_transcribed(p, word, lemma) for p in pronunciations[word]] for word in spellings]
+            )
             commonness = sum(frequency(word, "en") for word in set(spellings)) / len(set(spellings))
             rows.append((-commonness, lemma, *[" ".join(form) for form in forms]))
-    return "".join("\t".join(row) + "\n" for row in [("lexeme", *COLUMNS), *[r[1:] for r in sorted(rows)]])
+    return "".join(
+        "\t".join(row) + "\n" for row in [("lexeme", *COLUMNS), *[r[1:] for r in sorted(rows)]]
+    )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,10 @@ from solverlang.domains.morphology.tables import Paradigm, Table
 def suffix_lengths(model: Morphology, paradigms: Sequence[Paradigm]) -> list[list[int]]:
     """How many segments of each form are its suffix. An exception is left whole."""
     return [
-        [len(regular) - len(analysis.stem) if form == regular else 0 for form, regular in zip(paradigm, analysis.regular, strict=True)]
+        [
+            len(regular) - len(analysis.stem) if form == regular else 0
+            for form, regular in zip(paradigm, analysis.regular, strict=True)
+        ]
         for paradigm, analysis in zip(paradigms, model.analyse(paradigms), strict=True)
     ]
 

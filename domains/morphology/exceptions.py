@@ -17,7 +17,9 @@ def noise_model(sounds: int) -> Callable[[tuple[Word, ...], Paradigm], None]:
     def noise(output: tuple[Word, ...], observed: Paradigm) -> None:
         for column, form in enumerate(observed):
             if form is not None:
-                sl.cost(regular if output[column] == form else irregular + word_bits(len(form), sounds))
+                sl.cost(
+                    regular if output[column] == form else irregular + word_bits(len(form), sounds)
+                )
 
     return noise
 

@@ -13,16 +13,33 @@ from solverlang import InputError
 from solverlang.files import FilePath, read_table
 
 Sounds = dict[str, frozenset[str]]
-_OTHER_SPELLINGS = str.maketrans({"g": "ɡ", "ɚ": "ə", "ɝ": "ɜ", "ʧ": "ʃ", "ʤ": "ʒ", "ʦ": "s", "ʣ": "z"})
-_COLUMNS = {"voicing": "voicing", "place": "place", "manner": "manner", "sibilant": "sibilance", "sibilance": "sibilance"}
-_SYNONYMS = {"YES": "SIBILANT", "TRUE": "SIBILANT", "NO": "NONSIBILANT", "FALSE": "NONSIBILANT", "VOICELESS": "UNVOICED"}
+_OTHER_SPELLINGS = str.maketrans(
+    {"g": "ɡ", "ɚ": "ə", "ɝ": "ɜ", "ʧ": "ʃ", "ʤ": "ʒ", "ʦ": "s", "ʣ": "z"}
+)
+_COLUMNS = {
+    "voicing": "voicing",
+    "place": "place",
+    "manner": "manner",
+    "sibilant": "sibilance",
+    "sibilance": "sibilance",
+}
+_SYNONYMS = {
+    "YES": "SIBILANT",
+    "TRUE": "SIBILANT",
+    "NO": "NONSIBILANT",
+    "FALSE": "NONSIBILANT",
+    "VOICELESS": "UNVOICED",
+}
 _DISTINCTIVE = ("syl", "son", "cons", "cont", "delrel", "nas", "strid", "voi", "cor", "lab")
 
 
 def _from_distinctive(values: Mapping[str, str]) -> frozenset[str]:
     """The paper's four features, from a row of pluses and minuses."""
     has = {name for name, value in values.items() if value == "+"}
-    found = {"VOICED" if "voi" in has else "UNVOICED", "SIBILANT" if {"strid", "cor"} <= has else "NONSIBILANT"}
+    found = {
+        "VOICED" if "voi" in has else "UNVOICED",
+        "SIBILANT" if {"strid", "cor"} <= has else "NONSIBILANT",
+    }
     if "syl" in has:
         return frozenset(found)
     found.add("LABIAL" if "lab" in has else "CORONAL" if "cor" in has else "DORSAL")
@@ -62,18 +79,32 @@ def read(path: FilePath, needed: Iterable[str]) -> Sounds:
     names = [name.lower() for name in header.cells]
     distinctive = set(_DISTINCTIVE) <= set(names)
     if not distinctive and not set(names) & set(_COLUMNS):
-        raise InputError(f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant after the sound")
+        raise InputError(
+            f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant after the sound"
+        )
     sounds: Sounds = {}
     for row in rows:
         sound = unicodedata.normalize("NFC", row.cells[0].strip())
-        cells = {name: cell.strip().upper() for name, cell in zip(names[1:], row.cells[1:], strict=True)}
-        given = {_COLUMNS[n]: _SYNONYMS.get(v, v) for n, v in cells.items() if n in _COLUMNS and v not in ("", "NONE", "-")}
+        cells = {
+            name: cell.strip().upper() for name, cell in zip(names[1:], row.cells[1:], strict=True)
+        }
+        given = {
+            _COLUMNS[n]: _SYNONYMS.get(v, v)
+            for n, v in cells.items()
+            if n in _COLUMNS and v not in ("", "NONE", "-")
+        }
         for feature, value in given.items():
             if value not in FEATURES[feature]:
-                raise InputError(f"{path}, line {row.line}: {value.lower()!r} is no {feature}; use {', '.join(FEATURES[feature]).lower()} or none")
+                raise InputError(
+                    f"{path}, line {row.line}: {value.lower()!r} is no {feature}; use {', '.join(FEATURES[feature]).lower()} or none"
+                )
         features = _from_distinctive(cells) if distinctive else frozenset(given.values())
         if sounds.setdefault(sound, features) != features:
-            raise InputError(f"{path}, line {row.line}: {sound} is listed twice, with different features")
+            raise InputError(
+                f"{path}, line {row.line}: {sound} is listed twice, with different features"
+            )
     if missing := sorted(set(needed) - set(sounds)):
-        raise InputError(f"{path}: there is no row for {', '.join(missing[:10])}, which the table uses")
+        raise InputError(
+            f"{path}: there is no row for {', '.join(missing[:10])}, which the table uses"
+        )
     return {sound: sounds[sound] for sound in sorted(set(needed))}

@@ -28,7 +28,12 @@ class Morphology:
     """A program from a stem to its forms, and the paradigms that it gets wrong."""
 
     def __init__(
-        self, program: sl.Program, columns: Sequence[str], sounds: Sounds, spelling: Spelling, irregular: dict[Word, Paradigm]
+        self,
+        program: sl.Program,
+        columns: Sequence[str],
+        sounds: Sounds,
+        spelling: Spelling,
+        irregular: dict[Word, Paradigm],
     ) -> None:
         self.program, self.columns, self.sounds = program, tuple(columns), sounds
         self.spelling, self.irregular = spelling, irregular
@@ -46,21 +51,31 @@ class Morphology:
             sounds = features.of_ipa(new) | sounds
         if any(len(word) > LONGEST_WORD for word in words):
             raise sl.InputError(f"a form is over the limit of {LONGEST_WORD} segments")
-        program = sl.Program.from_json(self.program.to_json(), inflection(len(self.columns), sounds, LONGEST_WORD))
+        program = sl.Program.from_json(
+            self.program.to_json(), inflection(len(self.columns), sounds, LONGEST_WORD)
+        )
         found = sl.explain(program, paradigms, noise=noise_model(len(sounds)), hints=STEMS)
-        return [Analysis(e.inputs["stem"], program.run(e.inputs), e.bits) for e in found if e.inputs]
+        return [
+            Analysis(e.inputs["stem"], program.run(e.inputs), e.bits) for e in found if e.inputs
+        ]
 
     def inflect(self, forms: Sequence[Word], exceptions: bool = True) -> list[tuple[Word, ...]]:
         """The paradigm of each first-column form."""
         missing = (None,) * (len(self.columns) - 1)
         analyses = self.analyse([(form, *missing) for form in forms])
         # A form that the rules cannot give to any stem is taken as its own stem.
-        whole = self.analyse([(form,) * len(self.columns) for form in forms]) if any(a.regular[0] != f for a, f in zip(analyses, forms, strict=True)) else analyses
+        whole = (
+            self.analyse([(form,) * len(self.columns) for form in forms])
+            if any(a.regular[0] != f for a, f in zip(analyses, forms, strict=True))
+            else analyses
+        )
         paradigms = []
         for form, analysis, fallback in zip(forms, analyses, whole, strict=True):
             regular = (analysis if analysis.regular[0] == form else fallback).regular
             known = self.irregular.get(form, ()) if exceptions else ()
-            paradigms.append((form, *[(known and known[i]) or regular[i] for i in range(1, len(regular))]))
+            paradigms.append(
+                (form, *[(known and known[i]) or regular[i] for i in range(1, len(regular))])
+            )
         return paradigms
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
@@ -70,16 +85,27 @@ class Morphology:
             found[column] = []
             for case in cases.walk():
                 if case.rule.name in ("when", "always"):
-                    guard, form = case.parts[:2] if case.rule.name == "when" else (None, case.parts[0])
-                    tests = [test.parts[0] for test in guard.children if test.parts] if guard else None
-                    found[column].append({"if": tests, "suffix": self.spelling.write(form.parts[0])})
+                    guard, form = (
+                        case.parts[:2] if case.rule.name == "when" else (None, case.parts[0])
+                    )
+                    tests = (
+                        [test.parts[0] for test in guard.children if test.parts] if guard else None
+                    )
+                    found[column].append(
+                        {"if": tests, "suffix": self.spelling.write(form.parts[0])}
+                    )
         return found
 
     def __str__(self) -> str:
         width = max(map(len, self.columns))
         lines = []
         for column, cases in self.rules().items():
-            tests = [f"if [{' '.join(case['if'])}]" if case["if"] is not None else "else" * (len(cases) > 1) for case in cases]
+            tests = [
+                f"if [{' '.join(case['if'])}]"
+                if case["if"] is not None
+                else "else" * (len(cases) > 1)
+                for case in cases
+            ]
             for index, (test, case) in enumerate(zip(tests, cases, strict=True)):
                 head = f"{column.upper():{width}} =" if index == 0 else " " * (width + 2)
                 form = f"stem + {case['suffix']}" if case["suffix"] else "stem"
@@ -102,9 +128,25 @@ class Morphology:
         def build(saved: Any) -> "Morphology":
             columns = [name + "" for name in saved["columns"]]
             sounds = {sound: frozenset(values) for sound, values in saved["sounds"].items()}
-            program = sl.Program.from_json(saved["program"], inflection(len(columns), sounds, LONGEST_WORD))
-            irregular = [tuple([form and tuple([s + "" for s in form]) for form, _ in zip(row, columns, strict=True)]) for row in saved["irregular"]]
-            return cls(program, columns, sounds, Spelling(**saved["spelling"]), {row[0]: row for row in irregular})
+            program = sl.Program.from_json(
+                saved["program"], inflection(len(columns), sounds, LONGEST_WORD)
+            )
+            irregular = [
+                tuple(
+                    [
+                        form and tuple([s + "" for s in form])
+                        for form, _ in zip(row, columns, strict=True)
+                    ]
+                )
+                for row in saved["irregular"]
+            ]
+            return cls(
+                program,
+                columns,
+                sounds,
+                Spelling(**saved["spelling"]),
+                {row[0]: row for row in irregular},
+            )
 
         loaded: Morphology = load_json(path, FORMAT, VERSION, build)
         return loaded
@@ -117,11 +159,15 @@ class Learned(NamedTuple):
     fit: sl.Fit
 
 
-def learn(table: Table, sounds: Sounds | None = None, grammar: str = "paper", **options: Any) -> Learned:
+def learn(
+    table: Table, sounds: Sounds | None = None, grammar: str = "paper", **options: Any
+) -> Learned:
     """Learn a table's rules. The options are those of `sl.learn`; `sounds` defaults to IPA's."""
     sounds = sounds or features.of_ipa(sound for word in table.words for sound in word)
     rules = inflection(len(table.columns), sounds, max(map(len, table.words)))
-    fit = sl.learn(rules, table.paradigms, noise=noise_model(len(sounds)), hints=STEMS, depth=DEPTH, **options)
+    fit = sl.learn(
+        rules, table.paradigms, noise=noise_model(len(sounds)), hints=STEMS, depth=DEPTH, **options
+    )
     if fit.program is None:
         raise sl.Timeout(f"no rules were found: {fit.reason}")
     model = Morphology(fit.program, table.columns, sounds, table.spelling, {})

@@ -33,7 +33,9 @@ class Spelling(NamedTuple):
         return tuple(letters)
 
     def write(self, word: Word | None) -> str:
-        return unicodedata.normalize("NFD" if self.decomposed else "NFC", (" " * self.spaced).join(word or ()))
+        return unicodedata.normalize(
+            "NFD" if self.decomposed else "NFC", (" " * self.spaced).join(word or ())
+        )
 
 
 class Table(NamedTuple):
@@ -46,7 +48,10 @@ class Table(NamedTuple):
     spelling: Spelling
 
     def rows(self, indices: Sequence[int]) -> "Table":
-        return self._replace(lexemes=[self.lexemes[i] for i in indices], paradigms=[self.paradigms[i] for i in indices])
+        return self._replace(
+            lexemes=[self.lexemes[i] for i in indices],
+            paradigms=[self.paradigms[i] for i in indices],
+        )
 
     @property
     def words(self) -> list[Word]:
@@ -55,7 +60,10 @@ class Table(NamedTuple):
 
 def _spelling(cells: list[str]) -> Spelling:
     pieces = [piece for cell in cells for piece in cell.split()]
-    short = sum(sum(not unicodedata.combining(c) and unicodedata.category(c) != "Lm" for c in p) <= 2 for p in pieces)
+    short = sum(
+        sum(not unicodedata.combining(c) and unicodedata.category(c) != "Lm" for c in p) <= 2
+        for p in pieces
+    )
     spaced = len(pieces) >= 1.5 * len(cells) and short >= 0.85 * len(pieces)
     return Spelling(spaced, any(not unicodedata.is_normalized("NFC", cell) for cell in cells))
 
@@ -65,24 +73,37 @@ def read(path: FilePath) -> Table:
     header, rows = read_table(path)
     key, *columns = header.cells
     if not columns:
-        raise InputError(f"{path}: expected a lexeme column and then one column a form, separated by tabs or commas")
+        raise InputError(
+            f"{path}: expected a lexeme column and then one column a form, separated by tabs or commas"
+        )
     if not rows:
         raise InputError(f"{path}: there is a header but no lexeme")
     if len(columns) > MOST_COLUMNS:
-        raise InputError(f"{path}: {len(columns)} forms a lexeme is over the limit of {MOST_COLUMNS}")
+        raise InputError(
+            f"{path}: {len(columns)} forms a lexeme is over the limit of {MOST_COLUMNS}"
+        )
     for index, name in enumerate(columns):
         if not name or name in columns[:index]:
-            raise InputError(f"{path}, line {header.line}: column {index + 2} needs a name of its own in the header")
-    cells = [[cell if cell.strip().lower() not in _NO_FORM else "" for cell in row.cells[1:]] for row in rows]
+            raise InputError(
+                f"{path}, line {header.line}: column {index + 2} needs a name of its own in the header"
+            )
+    cells = [
+        [cell if cell.strip().lower() not in _NO_FORM else "" for cell in row.cells[1:]]
+        for row in rows
+    ]
     spelling = _spelling([cell for row in cells for cell in row if cell])
     if spelling.spaced and all(_spelling([name]).spaced for name in columns):
-        raise InputError(f"{path}, line {header.line}: the first row has forms; add a header that names the columns")
+        raise InputError(
+            f"{path}, line {header.line}: the first row has forms; add a header that names the columns"
+        )
     paradigms = [tuple([spelling.read(cell) or None for cell in row]) for row in cells]
     for row, paradigm in zip(rows, paradigms, strict=True):
         if not any(paradigm):
             raise InputError(f"{path}, line {row.line}: {row.cells[0].strip()} has no form")
         if any(form and len(form) > LONGEST_WORD for form in paradigm):
-            raise InputError(f"{path}, line {row.line}: a form is over the limit of {LONGEST_WORD} segments")
+            raise InputError(
+                f"{path}, line {row.line}: a form is over the limit of {LONGEST_WORD} segments"
+            )
     for index, name in enumerate(columns):
         if not any(paradigm[index] for paradigm in paradigms):
             raise InputError(f"{path}: the column {name} has no form")

@@ -42,16 +42,27 @@ def _value(kind: Type, cell: str) -> Any:
         case scalars.RealType():
             return float(text) if kind.python is float else Fraction(text)
         case scalars.ChoiceType():
-            return {str(kind.to_json(option)).lower(): option for option in kind.options}[text.lower()]
+            return {str(kind.to_json(option)).lower(): option for option in kind.options}[
+                text.lower()
+            ]
         case compounds.SequenceType() | compounds.RecordType():
-            items = ast.literal_eval(text) if text[:1] in ("[", "(") else text.replace(",", " ").split()
+            items = (
+                ast.literal_eval(text) if text[:1] in ("[", "(") else text.replace(",", " ").split()
+            )
             if isinstance(kind, compounds.SequenceType):
                 return kind.python([_value(kind.item, str(item)) for item in items])
-            return kind.make([_value(field, str(item)) for field, item in zip(kind.fields.values(), items, strict=True)])
+            return kind.make(
+                [
+                    _value(field, str(item))
+                    for field, item in zip(kind.fields.values(), items, strict=True)
+                ]
+            )
     return kind.convert(ast.literal_eval(text))
 
 
-def read_columns(path: str, grammar: Grammar, needs_inputs: bool) -> tuple[list[dict[str, Any]], list[Any]]:
+def read_columns(
+    path: str, grammar: Grammar, needs_inputs: bool
+) -> tuple[list[dict[str, Any]], list[Any]]:
     """The inputs and the output of each row. The header names the inputs, in any letter case.
 
     The other column is the output; a tuple may have a column for each of its parts.
@@ -65,22 +76,41 @@ def read_columns(path: str, grammar: Grammar, needs_inputs: bool) -> tuple[list[
     result = grammar.types[grammar.start]
     names = [input_named(cell) for cell in header.cells]
     outputs = [index for index, name in enumerate(names) if name is None]
-    parts = list(result.fields.values()) if isinstance(result, compounds.RecordType) and len(outputs) > 1 else [result]
+    parts = (
+        list(result.fields.values())
+        if isinstance(result, compounds.RecordType) and len(outputs) > 1
+        else [result]
+    )
     given = [name for name in names if name]
-    if len(outputs) != len(parts) or len(set(given)) != len(given) or (needs_inputs and grammar.inputs and not given):
+    if (
+        len(outputs) != len(parts)
+        or len(set(given)) != len(given)
+        or (needs_inputs and grammar.inputs and not given)
+    ):
         raise InputError(
             f"{path}, line {header.line}: the header must name inputs from ({', '.join(grammar.declared)}), once each, "
             f"and then the output, but it is: {', '.join(header.cells)}"
         )
-    kinds = dict(zip(outputs, parts, strict=True)) | {i: grammar.declared[name] for i, name in enumerate(names) if name}
+    kinds = dict(zip(outputs, parts, strict=True)) | {
+        i: grammar.declared[name] for i, name in enumerate(names) if name
+    }
 
     def read(line: int, cells: list[str]) -> list[Any]:
         values = []
         for index, cell in enumerate(cells):
             try:
                 values.append(_value(kinds[index], cell))
-            except (ValueError, TypeError, KeyError, SyntaxError, ZeroDivisionError, RecursionError):
-                raise InputError(f"{path}, line {line}: {cell!r} in the column {header.cells[index]} is not {kinds[index]}") from None
+            except (
+                ValueError,
+                TypeError,
+                KeyError,
+                SyntaxError,
+                ZeroDivisionError,
+                RecursionError,
+            ):
+                raise InputError(
+                    f"{path}, line {line}: {cell!r} in the column {header.cells[index]} is not {kinds[index]}"
+                ) from None
         return values
 
     if not given and not any(kind.python is str for kind in parts):
@@ -90,6 +120,10 @@ def read_columns(path: str, grammar: Grammar, needs_inputs: bool) -> tuple[list[
     if not rows:
         raise InputError(f"{path}: there is a header but no row")
     table = [read(*row) for row in rows]
-    inputs = [{name: value for name, value in zip(names, row, strict=True) if name} for row in table]
+    inputs = [
+        {name: value for name, value in zip(names, row, strict=True) if name} for row in table
+    ]
     split = isinstance(result, compounds.RecordType) and len(outputs) > 1
-    return inputs, [result.make([row[i] for i in outputs]) if split else row[outputs[0]] for row in table]  # type: ignore[attr-defined]
+    return inputs, [
+        result.make([row[i] for i in outputs]) if split else row[outputs[0]] for row in table
+    ]  # type: ignore[attr-defined]

@@ -14,7 +14,9 @@ from solverlang.cli.main import print_json
 from solverlang.errors import InputError, SolverlangError
 from solverlang.tracer.lines import raising_line
 
-_GRAMMAR_HELP = "FILE.py:NAME, MODULE:NAME, or one of arithmetic, bitvector, boolean, lists, strings"
+_GRAMMAR_HELP = (
+    "FILE.py:NAME, MODULE:NAME, or one of arithmetic, bitvector, boolean, lists, strings"
+)
 
 
 def _module(place: str) -> Any:
@@ -22,7 +24,9 @@ def _module(place: str) -> Any:
         if not place.endswith(".py"):
             return importlib.import_module(place)
         path = Path(place).resolve()
-        spec = importlib.util.spec_from_file_location(f"{path.stem}_" if path.stem in sys.modules else path.stem, path)
+        spec = importlib.util.spec_from_file_location(
+            f"{path.stem}_" if path.stem in sys.modules else path.stem, path
+        )
         if not path.is_file() or spec is None or spec.loader is None:
             raise InputError(f"{place}: there is no such file")
         sys.path.append(str(path.parent))
@@ -33,14 +37,19 @@ def _module(place: str) -> Any:
         raise
     except Exception as error:  # whatever the user's own file raises
         line = raising_line(error) if not isinstance(error, SyntaxError) else None
-        raise InputError(f"{line if line and line.file.endswith(Path(place).name) else place}: {type(error).__name__}: {error}") from None
+        raise InputError(
+            f"{line if line and line.file.endswith(Path(place).name) else place}: {type(error).__name__}: {error}"
+        ) from None
 
 
 def load_grammar(reference: str) -> tuple[sl.Grammar, Any]:
     """The grammar that a command line names, and its module."""
     place, _, name = reference.rpartition(":")
     if not place and not name.endswith(".py"):
-        if not name.isidentifier() or importlib.util.find_spec(f"solverlang.grammars.{name}") is None:
+        if (
+            not name.isidentifier()
+            or importlib.util.find_spec(f"solverlang.grammars.{name}") is None
+        ):
             raise InputError(f"{reference!r} names no grammar; give {_GRAMMAR_HELP}")
         place = f"solverlang.grammars.{name}"
     module = _module(place or name)
@@ -48,15 +57,23 @@ def load_grammar(reference: str) -> tuple[sl.Grammar, Any]:
     if not place and len(grammars) == 1:
         return next(iter(grammars.values())), module
     if name not in grammars:
-        raise InputError(f"{reference}: name one of that module's grammars after a colon ({', '.join(grammars) or 'it has none'})")
+        raise InputError(
+            f"{reference}: name one of that module's grammars after a colon ({', '.join(grammars) or 'it has none'})"
+        )
     return grammars[name], module
 
 
 def _common(parser: ArgumentParser, table: str, meaning: str) -> None:
     parser.add_argument("grammar", metavar="GRAMMAR", help=_GRAMMAR_HELP)
     parser.add_argument("table", metavar=table, help=meaning)
-    parser.add_argument("--depth", type=int, help="the most rules on a path from the root to a leaf")
-    parser.add_argument("--out", metavar="FILE", help="save the program, as Python if FILE ends in .py and else as JSON")
+    parser.add_argument(
+        "--depth", type=int, help="the most rules on a path from the root to a leaf"
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help="save the program, as Python if FILE ends in .py and else as JSON",
+    )
     parser.add_argument("--json", action="store_true")
 
 
@@ -65,23 +82,33 @@ def _finish(arguments: Namespace, result: Any, details: dict[str, Any]) -> int:
     if program is not None and arguments.out:
         from solverlang.files import write_atomically
 
-        write_atomically(arguments.out, program.to_python()) if arguments.out.endswith(".py") else program.save(arguments.out)
+        write_atomically(arguments.out, program.to_python()) if arguments.out.endswith(
+            ".py"
+        ) else program.save(arguments.out)
     if not arguments.json:
         print(result)
     else:
-        found = {"program": None} if program is None else {"program": str(program), "bits": program.bits, **details}
+        found = (
+            {"program": None}
+            if program is None
+            else {"program": str(program), "bits": program.bits, **details}
+        )
         print_json({"status": result.status, "reason": result.reason, **found})
     return 1 if program is None else 0
 
 
 def synthesize(parser: ArgumentParser) -> Callable[[Namespace], int]:
     """Find a program of a grammar that fits a table of examples."""
-    _common(parser, "EXAMPLES", "a CSV or TSV file with a column for each input, and then the output")
+    _common(
+        parser, "EXAMPLES", "a CSV or TSV file with a column for each input, and then the output"
+    )
 
     def run(arguments: Namespace) -> int:
         grammar, _ = load_grammar(arguments.grammar)
         inputs, outputs = read_columns(arguments.table, grammar, needs_inputs=True)
-        found = sl.synthesize(grammar, examples=zip(inputs, outputs, strict=True), depth=arguments.depth)
+        found = sl.synthesize(
+            grammar, examples=zip(inputs, outputs, strict=True), depth=arguments.depth
+        )
         return _finish(arguments, found, {"shortest": found.shortest, "method": found.method})
 
     return run
@@ -105,7 +132,11 @@ def outlier_noise(bits: float) -> Callable[[Any, Any], None]:
 
 def learn(parser: ArgumentParser) -> Callable[[Namespace], int]:
     """Find the program, and the inputs that are not given, that describe observations best."""
-    _common(parser, "OBSERVATIONS", "a CSV or TSV file with the outputs, after columns for any inputs that are known")
+    _common(
+        parser,
+        "OBSERVATIONS",
+        "a CSV or TSV file with the outputs, after columns for any inputs that are known",
+    )
     parser.add_argument(
         "--noise",
         metavar="NAME_OR_BITS",
@@ -117,15 +148,34 @@ def learn(parser: ArgumentParser) -> Callable[[Namespace], int]:
     def run(arguments: Namespace) -> int:
         grammar, module = load_grammar(arguments.grammar)
         choice = arguments.noise or ("noise" if callable(getattr(module, "noise", None)) else "16")
-        noise = outlier_noise(float(choice)) if choice.replace(".", "", 1).isdecimal() else getattr(module, choice.rpartition(":")[2], None)
+        noise = (
+            outlier_noise(float(choice))
+            if choice.replace(".", "", 1).isdecimal()
+            else getattr(module, choice.rpartition(":")[2], None)
+        )
         if choice != "none" and not callable(noise):
             raise InputError(f"--noise {choice}: {module.__name__} has no function of that name")
         inputs, outputs = read_columns(arguments.table, grammar, needs_inputs=False)
         if any(inputs):  # the table says which inputs the program has
-            unused = [rule.name for rule in grammar if rule.inputs and not any(rule.inputs & inputs[0].keys()) and all(grammar.declared[n].size is None for n in rule.inputs)]
+            unused = [
+                rule.name
+                for rule in grammar
+                if rule.inputs
+                and not any(rule.inputs & inputs[0].keys())
+                and all(grammar.declared[n].size is None for n in rule.inputs)
+            ]
             grammar = grammar.without(*unused)
-        fit = sl.learn(grammar, outputs, inputs=inputs, noise=noise, depth=arguments.depth, seed=arguments.seed)
-        found = [{name: grammar.declared[name].to_json(value) for name, value in (row or {}).items()} for row in fit.inputs]
-        return _finish(arguments, fit, {"bits": fit.bits, "program_bits": fit.program and fit.program.bits, "inputs": found})
+        fit = sl.learn(
+            grammar, outputs, inputs=inputs, noise=noise, depth=arguments.depth, seed=arguments.seed
+        )
+        found = [
+            {name: grammar.declared[name].to_json(value) for name, value in (row or {}).items()}
+            for row in fit.inputs
+        ]
+        return _finish(
+            arguments,
+            fit,
+            {"bits": fit.bits, "program_bits": fit.program and fit.program.bits, "inputs": found},
+        )
 
     return run

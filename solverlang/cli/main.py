@@ -21,7 +21,10 @@ _BUILT_IN = {
     "synthesize": "solverlang.cli.grammars:synthesize",
     "learn": "solverlang.cli.grammars:learn",
 }
-_SETTINGS = {"solver": "auto, portfolio, or a name from `solverlang solvers`", "timeout": "in seconds"}
+_SETTINGS = {
+    "solver": "auto, portfolio, or a name from `solverlang solvers`",
+    "timeout": "in seconds",
+}
 
 
 class _Parser(ArgumentParser):
@@ -36,12 +39,16 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def add_subcommands(parser: ArgumentParser, commands: dict[str, Command]) -> Callable[[Namespace], int | None]:
+def add_subcommands(
+    parser: ArgumentParser, commands: dict[str, Command]
+) -> Callable[[Namespace], int | None]:
     """Make a command out of several. The first line of each one's docstring is its help."""
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
     key = f"run {parser.prog}"
     for name, command in commands.items():
-        inner = choices.add_parser(name, help=(command.__doc__ or "").partition("\n")[0], description=command.__doc__)
+        inner = choices.add_parser(
+            name, help=(command.__doc__ or "").partition("\n")[0], description=command.__doc__
+        )
         inner.set_defaults(**{key: command(inner)})
         for setting, meaning in _SETTINGS.items():
             inner.add_argument(f"--{setting}", help=meaning, default=SUPPRESS)
@@ -55,15 +62,22 @@ def _commands(wanted: str) -> dict[str, Command]:
         from importlib.metadata import entry_points
 
         known |= {entry.name: entry.value for entry in entry_points(group=ENTRY_POINTS)}
-    places = {name: known[name].split(":") for name in ([wanted] if wanted in known else sorted(known))}
-    return {name: getattr(import_module(module), function) for name, (module, function) in places.items()}
+    places = {
+        name: known[name].split(":") for name in ([wanted] if wanted in known else sorted(known))
+    }
+    return {
+        name: getattr(import_module(module), function)
+        for name, (module, function) in places.items()
+    }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would spin as numpy loads
     parser = _Parser(prog="solverlang", description=solverlang.__doc__)
-    parser.add_argument("--version", action="version", version=f"solverlang {solverlang.__version__}")
+    parser.add_argument(
+        "--version", action="version", version=f"solverlang {solverlang.__version__}"
+    )
     try:
         run = add_subcommands(parser, _commands(argv[0] if argv else ""))
         arguments = parser.parse_args(argv or ["--help"])
@@ -77,5 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes it again
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or exiting flushes it again
         return 141

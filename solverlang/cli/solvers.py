@@ -21,7 +21,9 @@ def solvers(parser: ArgumentParser) -> Callable[[Namespace], None]:
         for info in found:
             state = "installed" if info.installed else f"missing (pip install {info.install})"
             print(f"{info.name:9} {state}\n          {', '.join(info.theories)}")
-        print(f"\nThe setting is solver = {setting!r}. 'auto' picks one by the formula, 'portfolio' races")
+        print(
+            f"\nThe setting is solver = {setting!r}. 'auto' picks one by the formula, 'portfolio' races"
+        )
         print(f"several, and '{registry.EXTERNAL}COMMAND' runs any SMT-LIB solver through pySMT.")
 
     return run

@@ -11,7 +11,9 @@ from solverlang.files import read_text
 def sygus(parser: ArgumentParser) -> Callable[[Namespace], int]:
     """Solve a SyGuS-IF file, version 1 or 2, and print the answer as cvc5 does."""
     parser.add_argument("file", metavar="FILE")
-    parser.add_argument("--verbose", action="store_true", help="add a comment that names the method")
+    parser.add_argument(
+        "--verbose", action="store_true", help="add a comment that names the method"
+    )
 
     def run(arguments: Namespace) -> int:
         from solverlang.synthesis.sygus import solve

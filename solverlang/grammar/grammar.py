@@ -27,15 +27,21 @@ class Grammar:
     def __init__(self, start: Any) -> None:
         self.start = nonterminal_of(start)
         if not self.start:
-            raise GrammarError(f'start must be a nonterminal, such as Annotated[int, sl.Nonterminal("Expr")], not {start!r}')
+            raise GrammarError(
+                f'start must be a nonterminal, such as Annotated[int, sl.Nonterminal("Expr")], not {start!r}'
+            )
         self.rules: dict[str, Rule] = {}
         self.types: dict[str, Type] = {self.start: type_of(start)}
-        self.declared: dict[str, Type] = {}  # every input that a rule has named, even one since removed
+        self.declared: dict[
+            str, Type
+        ] = {}  # every input that a rule has named, even one since removed
 
     @overload
     def rule(self, template: F, /) -> F: ...
     @overload
-    def rule(self, template: str | None = None, /, *, weight: float = 1, name: str | None = None) -> Callable[[F], F]: ...
+    def rule(
+        self, template: str | None = None, /, *, weight: float = 1, name: str | None = None
+    ) -> Callable[[F], F]: ...
     def rule(self, template: Any = None, /, *, weight: float = 1, name: str | None = None) -> Any:
         """Add the decorated function as a rule, and leave it as it is.
 
@@ -54,23 +60,33 @@ class Grammar:
     def add_input(self, name: str, nonterminal: Any, *, weight: float = 1) -> None:
         """Add the rule, of the same name, that reads an input as a program of a nonterminal."""
         if not (owner := nonterminal_of(nonterminal)) or not name.isidentifier():
-            raise GrammarError(f"add_input takes a Python name and a nonterminal, not {name!r} and {nonterminal!r}")
+            raise GrammarError(
+                f"add_input takes a Python name and a nonterminal, not {name!r} and {nonterminal!r}"
+            )
         kind = type_of(nonterminal)
-        self.add(Rule(name, _unchanged, owner, kind, [Parameter(name, Role.INPUT, kind)], name, weight))
+        self.add(
+            Rule(name, _unchanged, owner, kind, [Parameter(name, Role.INPUT, kind)], name, weight)
+        )
 
     def add(self, rule: Rule) -> None:
         old = self.rules.get(rule.name)
         # Running a notebook's cell again redefines a rule. A loop that makes many must name them.
-        if old is not None and getattr(old.function, "__code__", 0) is getattr(rule.function, "__code__", 1):
+        if old is not None and getattr(old.function, "__code__", 0) is getattr(
+            rule.function, "__code__", 1
+        ):
             raise rule.error("is added twice; give each its own name=")
         kept = [other for other in self.rules.values() if other is not old]
-        inputs = {p.name: p.type for other in kept for p in other.parameters if p.role is Role.INPUT}
+        inputs = {
+            p.name: p.type for other in kept for p in other.parameters if p.role is Role.INPUT
+        }
         uses = [(rule.nonterminal, rule.result, self.types)]
         uses += [(p.nonterminal, p.type, self.types) for p in rule.parameters if p.is_child]
         uses += [(p.name, p.type, inputs) for p in rule.parameters if p.role is Role.INPUT]
         for name, kind, known in uses:
             if known.get(name, kind).name != kind.name:
-                raise rule.error(f"is ill-typed: it has {name} as {kind}, but elsewhere that is {known[name]}")
+                raise rule.error(
+                    f"is ill-typed: it has {name} as {kind}, but elsewhere that is {known[name]}"
+                )
         for name, kind, known in uses:
             known.setdefault(name, kind)
         self.rules[rule.name] = rule
@@ -104,7 +120,9 @@ class Grammar:
 
     def __getitem__(self, name: str) -> Rule:
         if name not in self.rules:
-            raise GrammarError(f"there is no rule named {name!r}; the rules are {', '.join(self.rules)}")
+            raise GrammarError(
+                f"there is no rule named {name!r}; the rules are {', '.join(self.rules)}"
+            )
         return self.rules[name]
 
     def __iter__(self) -> Iterator[Rule]:
@@ -145,7 +163,9 @@ class Grammar:
     def inputs(self) -> dict[str, Type]:
         """The inputs that the rules read."""
         reachable = [rule for rule in self if rule.nonterminal in self.alternatives]
-        return {p.name: p.type for rule in reachable for p in rule.parameters if p.role is Role.INPUT}
+        return {
+            p.name: p.type for rule in reachable for p in rule.parameters if p.role is Role.INPUT
+        }
 
     def check(self) -> None:
         """Raise GrammarError if a nonterminal that the start can reach derives no program."""
@@ -154,9 +174,13 @@ class Grammar:
             if not self.alternatives[name]:
                 users = [rule.name for rule in self if name in rule.children]
                 needed = f", but the rule {users[0]} needs it" if users else ""
-                raise GrammarError(f"the nonterminal {name} derives nothing: it has no rules{needed}")
+                raise GrammarError(
+                    f"the nonterminal {name} derives nothing: it has no rules{needed}"
+                )
         if barren:
-            raise GrammarError(f"the nonterminal {barren[-1]} derives nothing: each of its rules recurs for ever; add one that ends")
+            raise GrammarError(
+                f"the nonterminal {barren[-1]} derives nothing: each of its rules recurs for ever; add one that ends"
+            )
 
     def usable(self, inputs: Collection[str]) -> dict[str, list[Rule]]:
         """Like `alternatives`, without the rules that need an input outside these."""
@@ -168,22 +192,33 @@ class Grammar:
         heights = least_heights(given)
         if heights[self.start] == math.inf:
             missing = ", ".join(name for name in self.inputs if name not in inputs)
-            raise GrammarError(f"every program of the grammar needs an input that is not given ({missing})")
-        return {name: [r for r in rules if all(heights[c] < math.inf for c in r.children)] for name, rules in given.items()}
+            raise GrammarError(
+                f"every program of the grammar needs an input that is not given ({missing})"
+            )
+        return {
+            name: [r for r in rules if all(heights[c] < math.inf for c in r.children)]
+            for name, rules in given.items()
+        }
 
     def __repr__(self) -> str:
         def shown(rule: Rule) -> str:
             names = [slot.nonterminal or f"<{slot.type}>" for slot in rule.slots]
             return Program.layout(rule, names, placeholders=True)
 
-        return "\n".join(f"{name} -> {' | '.join(map(shown, rules))}" for name, rules in self.alternatives.items())
+        return "\n".join(
+            f"{name} -> {' | '.join(map(shown, rules))}"
+            for name, rules in self.alternatives.items()
+        )
 
 
 def least_heights(alternatives: dict[str, list[Rule]]) -> dict[str, float]:
     heights = dict.fromkeys(alternatives, math.inf)
     while True:
         new = {
-            name: min((1 + max([heights[c] for c in rule.children], default=0) for rule in rules), default=math.inf)
+            name: min(
+                (1 + max([heights[c] for c in rule.children], default=0) for rule in rules),
+                default=math.inf,
+            )
             for name, rules in alternatives.items()
         }
         if new == heights:

@@ -1,6 +1,5 @@
 """Description lengths as weighted soft constraints, and the search for the least."""
 
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
@@ -52,11 +51,15 @@ class Penalties:
             for condition, option in bits.options:
                 self.charge(and_(guard, condition), option)
         elif not arithmetic.is_number(python_type(bits)):
-            raise SolverlangError(f"a cost must be a number of bits, not a {python_type(bits).__name__}")
+            raise SolverlangError(
+                f"a cost must be a number of bits, not a {python_type(bits).__name__}"
+            )
         elif not isinstance(bits, Scalar):
             self._charge(guard, float(bits))
         else:
-            self._split(guard, bits.term if bits.term.sort in (REAL, FLOAT) else arithmetic.int_term(bits))
+            self._split(
+                guard, bits.term if bits.term.sort in (REAL, FLOAT) else arithmetic.int_term(bits)
+            )
 
     def _split(self, outer: Term, root: Term) -> None:
         """Sums are charged part by part, which is linear where their cases would multiply."""
@@ -66,15 +69,30 @@ class Penalties:
             op, args = term.op, term.args
             if op in _SUMS:
                 stack += [(guard, factor, args[0]), (guard, factor * _SUMS[op], args[1])]
-            elif op in (ops.MUL, ops.FMUL, ops.FDIV, ops.RATIO) and args[1].op is ops.CONST and args[1].value:
+            elif (
+                op in (ops.MUL, ops.FMUL, ops.FDIV, ops.RATIO)
+                and args[1].op is ops.CONST
+                and args[1].value
+            ):
                 scale = float(args[1].value)
-                stack.append((guard, factor * scale if op in (ops.MUL, ops.FMUL) else factor / scale, args[0]))
+                stack.append(
+                    (
+                        guard,
+                        factor * scale if op in (ops.MUL, ops.FMUL) else factor / scale,
+                        args[0],
+                    )
+                )
             elif op in (ops.TO_REAL, ops.REAL_TO_FLOAT):
                 stack.append((guard, factor, args[0]))
             elif op is ops.BITS_TO_FLOAT and args[0].op is ops.TO_BITS:
                 stack.append((guard, factor, args[0].args[0]))
-            elif op is ops.ITE and args[1].op in _SUMS and args[1].args[0] is args[2]:  # if test: total += part
-                stack += [(guard, factor, args[2]), (and_(guard, args[0]), factor * _SUMS[args[1].op], args[1].args[1])]
+            elif (
+                op is ops.ITE and args[1].op in _SUMS and args[1].args[0] is args[2]
+            ):  # if test: total += part
+                stack += [
+                    (guard, factor, args[2]),
+                    (and_(guard, args[0]), factor * _SUMS[args[1].op], args[1].args[1]),
+                ]
             elif (cases := self._finite.cases(term)) is not None:
                 self.steps(guard, [(factor * float(value.value), test) for test, value in cases])
             else:
@@ -95,20 +113,34 @@ class Penalties:
 
     def total(self, model: Model) -> float:
         paid = [weight for formula, weight in self.weights.items() if model[formula]]
-        return math.fsum([*paid, *[factor * float(model[term]) for guard, factor, term in self.rest if model[guard]]])
+        return math.fsum(
+            [
+                *paid,
+                *[factor * float(model[term]) for guard, factor, term in self.rest if model[guard]],
+            ]
+        )
 
     def whole_weights(self) -> dict[Term, int]:
-        scaled = {f: round(w * _UNIT) for f, w in self.weights.items() if f is not TRUE and w < math.inf}
+        scaled = {
+            f: round(w * _UNIT) for f, w in self.weights.items() if f is not TRUE and w < math.inf
+        }
         return {formula: weight for formula, weight in scaled.items() if weight}
 
     def objective(self) -> Term:
         """The total as one term, up to a constant and a positive factor."""
-        parts = [ite(formula, integer(weight), integer(0)) for formula, weight in self.whole_weights().items()]
+        parts = [
+            ite(formula, integer(weight), integer(0))
+            for formula, weight in self.whole_weights().items()
+        ]
         real = any(term.sort is not INT for _, _, term in self.rest)
         parts = [apply(ops.TO_REAL, part) for part in parts] if real else parts
         sort = REAL if real else INT
         for guard, factor, term in self.rest:
-            number = apply(ops.FLOAT_TO_REAL if term.sort is FLOAT else ops.TO_REAL, term) if term.sort is not sort else term
+            number = (
+                apply(ops.FLOAT_TO_REAL if term.sort is FLOAT else ops.TO_REAL, term)
+                if term.sort is not sort
+                else term
+            )
             scale = const(Fraction(round(factor * _UNIT)) if real else round(factor * _UNIT), sort)
             parts.append(ite(guard, apply(ops.MUL, number, scale), const(0, sort)))
         return reduce(add, parts)
@@ -149,7 +181,10 @@ def least_bits(
         return minimum(solver, hard, penalties.objective(), deadline, on_better)
     if FALSE in hard:
         return Descent(Status.UNSAT)
-    weights = {formula: weight * (len(preferences) + 1) for formula, weight in penalties.whole_weights().items()}
+    weights = {
+        formula: weight * (len(preferences) + 1)
+        for formula, weight in penalties.whole_weights().items()
+    }
     for formula in preferences:
         if formula.op is not ops.CONST:
             weights[formula] = weights.get(formula, 0) + 1
@@ -166,9 +201,13 @@ def least_bits(
         share = deadline.within(deadline.remaining * min(1, 2 / (len(groups) - index)))
         with Session(solver, [formula for formula in group if formula in required]) as session:
             own = {formula: weights[formula] for formula in group if formula in weights}
-            answer = session.minimize_weight(share, own, lambda model: on_better(Model(values | model.values)))
+            answer = session.minimize_weight(
+                share, own, lambda model: on_better(Model(values | model.values))
+            )
         if answer.model is None and (answer.decided or (len(groups) == 1 and hard)):
             return Descent(Status.UNSAT if answer.decided else Status.UNKNOWN, None, answer.reason)
         values |= answer.model.values if answer.model else {}
-        reason = reason or (deadline.reason if not answer.decided and share.expired else answer.reason)
+        reason = reason or (
+            deadline.reason if not answer.decided and share.expired else answer.reason
+        )
     return Descent(Status.FEASIBLE if reason else Status.OPTIMAL, Model(values), reason)

@@ -107,17 +107,29 @@ class Program:
     @classmethod
     def checked(cls, grammar: "Grammar", rule: Rule, parts: Sequence[Any]) -> "Program":
         if len(parts) != len(rule.slots):
-            raise GrammarError(f"the rule {rule.name} takes {len(rule.slots)} parts, not {len(parts)}")
+            raise GrammarError(
+                f"the rule {rule.name} takes {len(rule.slots)} parts, not {len(parts)}"
+            )
         checked = []
         for slot, part in zip(rule.slots, parts, strict=True):
-            if slot.is_child and not (isinstance(part, Program) and part.rule.nonterminal == slot.nonterminal):
-                raise GrammarError(f"{slot.name} of the rule {rule.name} must be a program of {slot.nonterminal}, not {part!r}")
-            checked.append(part if slot.is_child else slot.type.checked(part, f"{slot.name} of the rule {rule.name}"))
+            if slot.is_child and not (
+                isinstance(part, Program) and part.rule.nonterminal == slot.nonterminal
+            ):
+                raise GrammarError(
+                    f"{slot.name} of the rule {rule.name} must be a program of {slot.nonterminal}, not {part!r}"
+                )
+            checked.append(
+                part
+                if slot.is_child
+                else slot.type.checked(part, f"{slot.name} of the rule {rule.name}")
+            )
         return cls(grammar, rule, tuple(checked))
 
     @property
     def children(self) -> list["Program"]:
-        return [part for slot, part in zip(self.rule.slots, self.parts, strict=True) if slot.is_child]
+        return [
+            part for slot, part in zip(self.rule.slots, self.parts, strict=True) if slot.is_child
+        ]
 
     def walk(self) -> Iterator["Program"]:
         """This program and all the programs inside it, parents first."""
@@ -130,7 +142,9 @@ class Program:
     def bits(self) -> float:
         """The description length: what the rules and the values of the holes cost."""
         pairs = zip(self.rule.slots, self.parts, strict=True)
-        costs = [part.bits if slot.is_child else float(slot.type.bits(part)) for slot, part in pairs]
+        costs = [
+            part.bits if slot.is_child else float(slot.type.bits(part)) for slot, part in pairs
+        ]
         return float(self.grammar.rule_bits[self.rule.name] + sum(costs))
 
     @cached_property
@@ -173,21 +187,35 @@ class Program:
             elif parameter.is_child or placeholders:
                 fields[parameter.name] = _Text(held)
             else:
-                fields[parameter.name] = _Text(held.name) if isinstance(held, Enum) and "{" + parameter.name + "." not in (rule.template or "") else held
+                fields[parameter.name] = (
+                    _Text(held.name)
+                    if isinstance(held, Enum)
+                    and "{" + parameter.name + "." not in (rule.template or "")
+                    else held
+                )
         if rule.template is not None:
             return rule.template.format(**fields)
-        shown = [format(fields[p.name]) if p.is_child else repr(fields[p.name]) for p in dict.fromkeys(rule.slots)]
+        shown = [
+            format(fields[p.name]) if p.is_child else repr(fields[p.name])
+            for p in dict.fromkeys(rule.slots)
+        ]
         return f"{rule.name}({', '.join(shown)})" if shown else rule.name
 
     def __str__(self) -> str:
         pairs = zip(self.rule.slots, self.parts, strict=True)
-        return self.layout(self.rule, [str(part) if slot.is_child else part for slot, part in pairs])
+        return self.layout(
+            self.rule, [str(part) if slot.is_child else part for slot, part in pairs]
+        )
 
     def __repr__(self) -> str:
         return f"<Program {self}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Program) and self.rule.name == other.rule.name and self.parts == other.parts
+        return (
+            isinstance(other, Program)
+            and self.rule.name == other.rule.name
+            and self.parts == other.parts
+        )
 
     def __hash__(self) -> int:
         return self._hash
@@ -208,12 +236,20 @@ class Program:
     def to_json(self) -> list[Any]:
         """A list of the rule's name and its parts."""
         pairs = zip(self.rule.slots, self.parts, strict=True)
-        return [self.rule.name, *[part.to_json() if slot.is_child else slot.type.to_json(part) for slot, part in pairs]]
+        return [
+            self.rule.name,
+            *[part.to_json() if slot.is_child else slot.type.to_json(part) for slot, part in pairs],
+        ]
 
     @classmethod
     def from_json(cls, tree: Any, grammar: "Grammar", _depth: int = 1) -> "Program":
         """The inverse of `to_json`. Rules are found by name, and no code is read."""
-        if not isinstance(tree, list) or not tree or not isinstance(tree[0], str) or _depth > DEEPEST:
+        if (
+            not isinstance(tree, list)
+            or not tree
+            or not isinstance(tree[0], str)
+            or _depth > DEEPEST
+        ):
             raise InputError(f"expected a rule's name and its parts, nested at most {DEEPEST} deep")
         try:
             rule = grammar[tree[0]]
@@ -232,16 +268,27 @@ class Program:
     @classmethod
     def load(cls, path: FilePath, grammar: "Grammar") -> "Program":
         """Read a saved program. The grammar supplies the rules' code."""
-        program: Program = load_json(path, FORMAT, VERSION, lambda saved: cls.from_json(saved["program"], grammar))
+        program: Program = load_json(
+            path, FORMAT, VERSION, lambda saved: cls.from_json(saved["program"], grammar)
+        )
         return program
 
 
-def bind_inputs(grammar: "Grammar", args: Sequence[Value], inputs: Environment, needed: Any = ()) -> Environment:
+def bind_inputs(
+    grammar: "Grammar", args: Sequence[Value], inputs: Environment, needed: Any = ()
+) -> Environment:
     declared = grammar.declared
     given = dict(zip(grammar.inputs, args, strict=False)) if args else {}
     if len(given) < len(args) or any(name in given or name not in declared for name in inputs):
-        wrong = ", ".join([*["a value without a name"] * (len(args) - len(given)), *[n for n in inputs if n in given or n not in declared]])
-        raise TypeError(f"the program's inputs are ({', '.join(declared)}), so it cannot be given {wrong}")
+        wrong = ", ".join(
+            [
+                *["a value without a name"] * (len(args) - len(given)),
+                *[n for n in inputs if n in given or n not in declared],
+            ]
+        )
+        raise TypeError(
+            f"the program's inputs are ({', '.join(declared)}), so it cannot be given {wrong}"
+        )
     given |= inputs
     if missing := [name for name in declared if name in needed and name not in given]:
         raise TypeError(f"the program needs the input {', '.join(missing)}")

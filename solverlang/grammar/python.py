@@ -41,7 +41,11 @@ class _Substitution(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
-        return node.func.body if isinstance(node.func, ast.Lambda) and not node.args and not node.keywords else node
+        return (
+            node.func.body
+            if isinstance(node.func, ast.Lambda) and not node.args and not node.keywords
+            else node
+        )
 
 
 class Module:
@@ -72,13 +76,24 @@ class Module:
             return str(own)
         if isinstance(value, type) and issubclass(value, Wrapping):
             library = self.reference(sys.modules["solverlang"], "sl")
-            return f"{library}.{own}" if value.width in (8, 16, 32, 64) else f"{library}.bitvec({value.width}, signed={value.signed})"
+            return (
+                f"{library}.{own}"
+                if value.width in (8, 16, 32, 64)
+                else f"{library}.bitvec({value.width}, signed={value.signed})"
+            )
         name = self._claim(wanted, value)
         home = sys.modules.get(getattr(value, "__module__", ""))
         if isinstance(value, ModuleType):
             self.imports.append(f"import {own}" + f" as {name}" * (own != name))
-        elif home and home.__name__ != "__main__" and getattr(home, own, None) is value and (not isinstance(value, FunctionType) or _is_library(home)):
-            self.imports.append(f"from {home.__name__} import {own}" + f" as {name}" * (own != name))
+        elif (
+            home
+            and home.__name__ != "__main__"
+            and getattr(home, own, None) is value
+            and (not isinstance(value, FunctionType) or _is_library(home))
+        ):
+            self.imports.append(
+                f"from {home.__name__} import {own}" + f" as {name}" * (own != name)
+            )
         elif isinstance(value, FunctionType):
             self.definitions.append(ast.unparse(self.function(value, name)))
         elif isinstance(value, type):
@@ -91,7 +106,9 @@ class Module:
         try:
             node: Any = ast.parse(textwrap.dedent(inspect.getsource(kind))).body[0]
         except (OSError, TypeError):
-            raise GrammarError(f"there is no source for the class {kind.__name__}; define it in a module") from None
+            raise GrammarError(
+                f"there is no source for the class {kind.__name__}; define it in a module"
+            ) from None
         for field in ast.walk(node):
             if isinstance(field, ast.AnnAssign):
                 field.annotation = _name("object")
@@ -123,11 +140,17 @@ class Module:
             raise GrammarError(str(error)) from None
         node: Any = ast.parse(f"def {name}(): pass").body[0]
         node.args = copy.deepcopy(found.args)
-        node.body = copy.deepcopy([ast.Return(found.body)] if isinstance(found, ast.Lambda) else found.body)
+        node.body = copy.deepcopy(
+            [ast.Return(found.body)] if isinstance(found, ast.Lambda) else found.body
+        )
         node.args.defaults = []
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        self._closed(node, {**function.__globals__, **{key: cell.cell_contents for key, cell in cells}})
-        node.args.defaults = [_expression(self.literal(value)) for value in function.__defaults__ or ()]
+        self._closed(
+            node, {**function.__globals__, **{key: cell.cell_contents for key, cell in cells}}
+        )
+        node.args.defaults = [
+            _expression(self.literal(value)) for value in function.__defaults__ or ()
+        ]
         return ast.fix_missing_locations(node)  # type: ignore[no-any-return]
 
     def literal(self, value: Any) -> str:
@@ -137,24 +160,53 @@ class Module:
         if value is None or kind in (bool, int, float, str, bytes, range):
             return repr(value)
         if kind in (list, tuple, set, frozenset):
-            items = ", ".join(map(self.literal, value) if kind in (list, tuple) else sorted(map(self.literal, value)))
-            return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})" if kind is tuple else f"{kind.__name__}([{items}])"
+            items = ", ".join(
+                map(self.literal, value)
+                if kind in (list, tuple)
+                else sorted(map(self.literal, value))
+            )
+            return (
+                f"[{items}]"
+                if kind is list
+                else f"({items}{',' * (len(value) == 1)})"
+                if kind is tuple
+                else f"{kind.__name__}([{items}])"
+            )
         if kind is dict:
-            return "{" + ", ".join(f"{self.literal(k)}: {self.literal(v)}" for k, v in value.items()) + "}"
+            return (
+                "{"
+                + ", ".join(f"{self.literal(k)}: {self.literal(v)}" for k, v in value.items())
+                + "}"
+            )
         if isinstance(value, type | FunctionType | ModuleType):
             return self.reference(value, value.__name__)
         if isinstance(value, Enum):
             return f"{self.reference(kind, kind.__name__)}[{value.name!r}]"
         if isinstance(value, Wrapping | Fraction | tuple):
-            parts = [int(value)] if isinstance(value, int) else value.as_integer_ratio() if kind is Fraction else value
+            parts = (
+                [int(value)]
+                if isinstance(value, int)
+                else value.as_integer_ratio()
+                if kind is Fraction
+                else value
+            )
         elif dataclasses.is_dataclass(value):
-            parts = [getattr(value, field.name) for field in dataclasses.fields(value) if field.init]
+            parts = [
+                getattr(value, field.name) for field in dataclasses.fields(value) if field.init
+            ]
         else:
-            raise GrammarError(f"a {kind.__name__} cannot be written as Python source; use save() and load()")
+            raise GrammarError(
+                f"a {kind.__name__} cannot be written as Python source; use save() and load()"
+            )
         return f"{self.reference(kind, kind.__name__)}({', '.join(map(self.literal, parts))})"
 
     def text(self, last: str) -> str:
-        return "\n\n\n".join([*["\n".join(self.imports)] * bool(self.imports), *self.definitions, last]) + "\n"
+        return (
+            "\n\n\n".join(
+                [*["\n".join(self.imports)] * bool(self.imports), *self.definitions, last]
+            )
+            + "\n"
+        )
 
 
 def _is_library(module: ModuleType) -> bool:
@@ -171,7 +223,10 @@ class Translator:
 
     def _argument(self, parameter: Parameter, held: Any, scope: dict[str, ast.expr]) -> ast.expr:
         if parameter.count is not None:
-            return ast.Tuple([self._argument(parameter._replace(count=None), one, scope) for one in held], ast.Load())
+            return ast.Tuple(
+                [self._argument(parameter._replace(count=None), one, scope) for one in held],
+                ast.Load(),
+            )
         if parameter.role is Role.HOLE:
             return _expression(self.module.literal(held))
         if parameter.role is Role.CHILD:
@@ -188,25 +243,46 @@ class Translator:
         if rule.name not in self._functions:
             self._functions[rule.name] = self.module.function(rule.function, "rule")  # type: ignore[arg-type]
         definition = self._functions[rule.name]
-        *before, last = [s for s in definition.body if not isinstance(getattr(s, "value", None), ast.Constant) or isinstance(s, ast.Return)] or [ast.Pass()]
+        *before, last = [
+            s
+            for s in definition.body
+            if not isinstance(getattr(s, "value", None), ast.Constant) or isinstance(s, ast.Return)
+        ] or [ast.Pass()]
         nodes = list(ast.walk(last))
         uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
         simple = not before and isinstance(last, ast.Return) and not definition.args.defaults
-        simple &= not any(isinstance(node, (*COMPREHENSIONS, ast.Lambda, ast.NamedExpr)) for node in nodes)
-        plainly_called = Counter(n.func.id for n in nodes if isinstance(n, ast.Call) and isinstance(n.func, ast.Name) and not n.keywords)
+        simple &= not any(
+            isinstance(node, (*COMPREHENSIONS, ast.Lambda, ast.NamedExpr)) for node in nodes
+        )
+        plainly_called = Counter(
+            n.func.id
+            for n in nodes
+            if isinstance(n, ast.Call) and isinstance(n.func, ast.Name) and not n.keywords
+        )
         arguments = {}
-        for name, (parameter, held) in zip(parameter_names(definition.args), rule.grouped(program.parts), strict=False):
+        for name, (parameter, held) in zip(
+            parameter_names(definition.args), rule.grouped(program.parts), strict=False
+        ):
             argument = arguments[name] = self._argument(parameter, held, scope)
             simple &= isinstance(argument, ast.Name | ast.Constant) or uses[name] == 1
             simple &= parameter.role is not Role.LAZY or plainly_called[name] == 1
         if not simple:
-            return ast.Call(_name(self.module.reference(rule.function, rule.name)), list(arguments.values()), [])
-        result: ast.expr = _Substitution(arguments).visit(copy.deepcopy(getattr(last, "value", None) or ast.Constant(None)))
+            return ast.Call(
+                _name(self.module.reference(rule.function, rule.name)), list(arguments.values()), []
+            )
+        result: ast.expr = _Substitution(arguments).visit(
+            copy.deepcopy(getattr(last, "value", None) or ast.Constant(None))
+        )
         return result
 
 
 def variable_names(program: Program) -> list[str]:
-    read = (p.name for part in program.walk() for p in part.rule.parameters if p.role in (Role.INPUT, Role.BOUND))
+    read = (
+        p.name
+        for part in program.walk()
+        for p in part.rule.parameters
+        if p.role in (Role.INPUT, Role.BOUND)
+    )
     return list(dict.fromkeys(read))
 
 
@@ -225,4 +301,6 @@ def to_python(program: Program, name: str) -> str:
         python = kind.python
         if key in used and issubclass(python, Wrapping | Fraction):
             lines.append(f"    {key} = {module.reference(python, python.__name__)}({key})")
-    return module.text("\n".join([*lines, f"    return {ast.unparse(ast.fix_missing_locations(body))}"]))
+    return module.text(
+        "\n".join([*lines, f"    return {ast.unparse(ast.fix_missing_locations(body))}"])
+    )

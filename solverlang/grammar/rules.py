@@ -46,11 +46,19 @@ def _parameter(name: str, annotation: Any) -> Parameter | None:
         return Parameter(name, Role.CHILD, type_of(annotation), nonterminal)
     if get_origin(annotation) is Lazy:
         child = _parameter(name, get_args(annotation)[0])
-        return child._replace(role=Role.LAZY) if child and child.role is Role.CHILD and child.count is None else None
+        return (
+            child._replace(role=Role.LAZY)
+            if child and child.role is Role.CHILD and child.count is None
+            else None
+        )
     kind = type_of(annotation)
     if isinstance(kind, SequenceType) and kind.python is tuple and kind.least == kind.most:
         child = _parameter(name, get_args(get_args(annotation)[0])[0])
-        return child._replace(count=kind.least) if child and child.is_child and child.count is None else None
+        return (
+            child._replace(count=kind.least)
+            if child and child.is_child and child.count is None
+            else None
+        )
     return None
 
 
@@ -70,18 +78,33 @@ class Rule:
         template: str | None = None,
         weight: float = 1.0,
     ) -> None:
-        self.name, self.function, self.nonterminal, self.result = name, function, nonterminal, result
+        self.name, self.function, self.nonterminal, self.result = (
+            name,
+            function,
+            nonterminal,
+            result,
+        )
         self.parameters, self.template, self.weight = tuple(parameters), template, weight
         stored = [p for p in parameters if p.is_child or p.role is Role.HOLE]
         self.slots = tuple([p for p in stored for _ in range(1 if p.count is None else p.count)])
         self.inputs = frozenset([p.name for p in parameters if p.role is Role.INPUT])
         self.children = tuple([slot.nonterminal for slot in self.slots if slot.is_child])
-        if isinstance(weight, bool) or not isinstance(weight, int | float) or not 0 < weight < math.inf:
+        if (
+            isinstance(weight, bool)
+            or not isinstance(weight, int | float)
+            or not 0 < weight < math.inf
+        ):
             raise self.error(f"has the weight {weight!r}, which is not a positive number")
         try:
-            fields = [field for _, field, _, _ in string.Formatter().parse(template or "") if field is not None]
+            fields = [
+                field
+                for _, field, _, _ in string.Formatter().parse(template or "")
+                if field is not None
+            ]
         except ValueError as error:
-            raise self.error(f"has a malformed template: {error}; write a brace as {{{{ or }}}}") from None
+            raise self.error(
+                f"has a malformed template: {error}; write a brace as {{{{ or }}}}"
+            ) from None
         for field in fields:
             if field.replace("[", ".").partition(".")[0] not in [p.name for p in parameters]:
                 raise self.error(f"has {{{field}}} in its template, but no such parameter")
@@ -108,12 +131,21 @@ class Rule:
         """Each parameter with what its slots hold: one item, a tuple of them, or None for an input."""
         items = iter(slots)
         return [
-            (p, None if p.role in (Role.INPUT, Role.BOUND) else next(items) if p.count is None else tuple([next(items) for _ in range(p.count)]))
+            (
+                p,
+                None
+                if p.role in (Role.INPUT, Role.BOUND)
+                else next(items)
+                if p.count is None
+                else tuple([next(items) for _ in range(p.count)]),
+            )
             for p in self.parameters
         ]
 
 
-def read_rule(function: Callable[..., Any], name: str | None, template: str | None, weight: float) -> Rule:
+def read_rule(
+    function: Callable[..., Any], name: str | None, template: str | None, weight: float
+) -> Rule:
     name = name or function.__name__
 
     def error(problem: str) -> GrammarError:
@@ -126,13 +158,27 @@ def read_rule(function: Callable[..., Any], name: str | None, template: str | No
     except AnnotationError as cause:
         raise error(f"cannot be read: {cause}") from None
     if not nonterminal_of(result):
-        raise error('must return a nonterminal, such as `-> Expr` with Expr = Annotated[int, sl.Nonterminal("Expr")]')
+        raise error(
+            'must return a nonterminal, such as `-> Expr` with Expr = Annotated[int, sl.Nonterminal("Expr")]'
+        )
     code = getattr(function, "__code__", None)
-    if code is not None and (code.co_kwonlyargcount or (code.co_flags & 0x0C and not hasattr(function, "__wrapped__"))):
+    if code is not None and (
+        code.co_kwonlyargcount or (code.co_flags & 0x0C and not hasattr(function, "__wrapped__"))
+    ):
         raise error("must take only ordinary parameters: no *, *args or **kwargs")
     while listed and listed[-1][2] and found[listed[-1][0]] is None:
         del found[listed.pop()[0]]  # a default that only captures a value
     for key, parameter in found.items():
         if parameter is None:
-            raise error(f"must annotate {key} as a nonterminal, sl.Hole[...], sl.Input[...], sl.Bound[...] or sl.Lazy[...]")
-    return Rule(name, function, nonterminal_of(result), kind, [p for p in found.values() if p], template, weight)
+            raise error(
+                f"must annotate {key} as a nonterminal, sl.Hole[...], sl.Input[...], sl.Bound[...] or sl.Lazy[...]"
+            )
+    return Rule(
+        name,
+        function,
+        nonterminal_of(result),
+        kind,
+        [p for p in found.values() if p],
+        template,
+        weight,
+    )

@@ -57,7 +57,9 @@ class Shape:
         self.nodes = cache(self._nodes)
 
     def rules(self, nonterminal: str, depth: int) -> list[Rule]:
-        return [r for r in self.usable[nonterminal] if all(self.heights[c] < depth for c in r.children)]
+        return [
+            r for r in self.usable[nonterminal] if all(self.heights[c] < depth for c in r.children)
+        ]
 
     def _nodes(self, nonterminal: str, depth: int) -> int:
         keys = {key for rule in self.rules(nonterminal, depth) for key in _keys(rule)}
@@ -69,7 +71,8 @@ class Shape:
     def least_bits_beyond(self, depth: int) -> float:
         """A lower bound on the bits of any program that is deeper than this. Infinite if none is."""
         own = {
-            rule: self.grammar.rule_bits[rule.name] + sum(s.type.flat_bits or 0 for s in rule.slots if not s.is_child)
+            rule: self.grammar.rule_bits[rule.name]
+            + sum(s.type.flat_bits or 0 for s in rule.slots if not s.is_child)
             for rules in self.usable.values()
             for rule in rules
         }
@@ -79,11 +82,17 @@ class Shape:
             return own[rule] + sum(least[child] for child in rule.children)
 
         for _ in range(len(own) + 1):
-            least = {name: min(map(total, rules), default=math.inf) for name, rules in self.usable.items()}
+            least = {
+                name: min(map(total, rules), default=math.inf)
+                for name, rules in self.usable.items()
+            }
         deep = least
         for _ in range(depth):
             deep = {
-                name: min((total(r) - least[c] + deep[c] for r in rules for c in r.children), default=math.inf)
+                name: min(
+                    (total(r) - least[c] + deep[c] for r in rules for c in r.children),
+                    default=math.inf,
+                )
                 for name, rules in self.usable.items()
             }
         return deep[self.grammar.start]
@@ -117,13 +126,24 @@ class Unrolled:
                 users.setdefault(key, []).append(chosen)
         bits = [self.grammar.rule_bits[rule.name] for rule in node.rules]
         self.costs.append((used, min(bits)))
-        self.costs += [(and_(used, chosen), own - min(bits)) for chosen, own in zip(node.chosen, bits, strict=True)]
+        self.costs += [
+            (and_(used, chosen), own - min(bits))
+            for chosen, own in zip(node.chosen, bits, strict=True)
+        ]
         made: dict[Any, Any] = {}
         for rule in node.rules:
             for key, slot in zip(_keys(rule), rule.slots, strict=True):
                 if key not in made:
-                    needed = used if len(users[key]) == len(node.rules) else and_(used, any_of(users[key]))
-                    made[key] = self._grow(slot.nonterminal, depth - 1, needed) if slot.is_child else self._hole(rule, slot, needed)
+                    needed = (
+                        used
+                        if len(users[key]) == len(node.rules)
+                        else and_(used, any_of(users[key]))
+                    )
+                    made[key] = (
+                        self._grow(slot.nonterminal, depth - 1, needed)
+                        if slot.is_child
+                        else self._hole(rule, slot, needed)
+                    )
             node.slots.append([made[key] for key in _keys(rule)])
         return node
 
@@ -141,7 +161,10 @@ class Unrolled:
     def decode(self, model: Model, node: _Node | None = None) -> Program:
         node = node or self._root
         index = next(index for index, chosen in enumerate(node.chosen) if model[chosen])
-        parts = [self.decode(model, s) if type(s) is _Node else Decoder(model)(s) for s in node.slots[index]]
+        parts = [
+            self.decode(model, s) if type(s) is _Node else Decoder(model)(s)
+            for s in node.slots[index]
+        ]
         return Program(self.grammar, node.rules[index], tuple(parts))
 
     @calls.intrinsic()
@@ -157,8 +180,15 @@ class Unrolled:
             # A node is traced once, on a path of its own, however many rules use it.
             key = node, id(environment)
             if key not in outcomes:
-                shared = context if environment is outermost else and_(trace.context, trace.cursor.path.term)
-                outcomes[key] = running.isolated(partial(self._choose, node, environment, evaluate), shared), environment
+                shared = (
+                    context
+                    if environment is outermost
+                    else and_(trace.context, trace.cursor.path.term)
+                )
+                outcomes[key] = (
+                    running.isolated(partial(self._choose, node, environment, evaluate), shared),
+                    environment,
+                )
             return _resume(outcomes[key][0])
 
         outermost = environment
@@ -167,7 +197,10 @@ class Unrolled:
     def _choose(self, node: _Node, environment: Environment, evaluate: Any) -> Value:
         def arm(index: int) -> Value:
             rule = node.rules[index]
-            slots = [partial(evaluate, slot) if type(slot) is _Node else slot for slot in node.slots[index]]
+            slots = [
+                partial(evaluate, slot) if type(slot) is _Node else slot
+                for slot in node.slots[index]
+            ]
             if rule in self._checked:
                 return applier(rule, slots, partial(calls.call, rule.function))(environment)
             return applier(rule, slots, partial(self._first_call, rule))(environment)
@@ -197,7 +230,10 @@ def _resume(run: Run) -> Value:
     trace.endings.costs += [(Path(base, path.term), bits) for path, bits in endings.costs]
     if run.finished is TRUE:
         return run.value
-    for inner, outer in ((endings.unlifted, trace.endings.unlifted), (endings.unrolled, trace.endings.unrolled)):
+    for inner, outer in (
+        (endings.unlifted, trace.endings.unlifted),
+        (endings.unrolled, trace.endings.unrolled),
+    ):
         outer += [ending._replace(path=Path(base, ending.path.term)) for ending in inner]
     failures = endings.raised + [ending._replace(cause=Excluded) for ending in endings.excluded]
     for cause in dict.fromkeys(ending.cause for ending in failures):
@@ -205,7 +241,9 @@ def _resume(run: Run) -> Value:
         if trace.scope.catching and cause is not Excluded:
             trace.raise_if(reached(alike), cause)
         else:
-            trace.endings.raised.append(alike[0]._replace(path=Path(trace.cursor.path, reached(alike))))
+            trace.endings.raised.append(
+                alike[0]._replace(path=Path(trace.cursor.path, reached(alike)))
+            )
     if run.finished is FALSE:
         raise Jump
     trace.cursor.extend(run.finished)

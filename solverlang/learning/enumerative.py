@@ -34,12 +34,20 @@ class Listing:
         self.applies = self.problem.hints is None and 0 < len(self.options) <= _MOST_INPUTS
         supplied = bool(self.problem.rows[0].given)
         room = _MOST_INPUTS // max(1, len(self.options)) if supplied else _MOST_INPUTS
-        self.rows = self.problem.rows[: min(room, _SAMPLE) if len(self.problem.rows) > room else room]
+        self.rows = self.problem.rows[
+            : min(room, _SAMPLE) if len(self.problem.rows) > room else room
+        ]
         self._places = [index * len(self.options) * supplied for index in range(len(self.rows))]
-        self._environments = [{**row.given, **option.inputs} for row in self.rows[: None if supplied else 1] for option in self.options]
+        self._environments = [
+            {**row.given, **option.inputs}
+            for row in self.rows[: None if supplied else 1]
+            for option in self.options
+        ]
         self._noise: list[dict[int, float]] = [{} for _ in self.rows]
 
-    def _data_bits(self, points: Points, values: Array, defined: Array, room: float, deadline: Deadline) -> tuple[Array, Array]:
+    def _data_bits(
+        self, points: Points, values: Array, defined: Array, room: float, deadline: Deadline
+    ) -> tuple[Array, Array]:
         """The programs whose data cost less than `room`, and what they cost. A row at a time drops most early."""
         prices = np.array([option.bits for option in self.options])[:, None]
         alive, totals = np.arange(values.shape[1]), np.zeros(values.shape[1])
@@ -54,9 +62,22 @@ class Listing:
                 good = defined[span][:, alive]
                 used = np.zeros(len(codes), bool)
                 used[back.reshape(good.shape)[good]] = True
-                new = np.array([code for code in codes[used].tolist() if code not in known], codes.dtype)
-                known.update(zip(new.tolist(), [noise_bits(self.problem, row, lambda same: same, output, meter) for output in points.column.decode(new)], strict=True))
-                noise = np.array([known.get(code, math.inf) for code in codes.tolist()])[back].reshape(good.shape)
+                new = np.array(
+                    [code for code in codes[used].tolist() if code not in known], codes.dtype
+                )
+                known.update(
+                    zip(
+                        new.tolist(),
+                        [
+                            noise_bits(self.problem, row, lambda same: same, output, meter)
+                            for output in points.column.decode(new)
+                        ],
+                        strict=True,
+                    )
+                )
+                noise = np.array([known.get(code, math.inf) for code in codes.tolist()])[
+                    back
+                ].reshape(good.shape)
                 totals = totals + row.count * (np.where(good, noise, math.inf) + prices).min(axis=0)
                 floor -= row.count * prices.min()
                 kept = totals + floor < room
@@ -70,16 +91,28 @@ class Listing:
         problem, search = self.problem, self.search
         observed = [row.observation for row in self.rows]
         seen = guesses.text_constants([(row.given.values(), row.observation) for row in self.rows])
-        large = any(type(v) is int and abs(v) >= LARGEST for e in self._environments for v in e.values())
+        large = any(
+            type(v) is int and abs(v) >= LARGEST for e in self._environments for v in e.values()
+        )
         whole = len(self.rows) == len(problem.rows)
         scale = len(problem.row_of) / sum(row.count for row in self.rows)
         least_data = len(problem.row_of) * self.options[0].bits
         best = math.inf
         try:
-            space = Space(self.shape, problem.settings, self.depth, lambda hole: guesses.constants(hole, seen if hole.python is str else [*range(3, 10), *observed[:2]]), large)
+            space = Space(
+                self.shape,
+                problem.settings,
+                self.depth,
+                lambda hole: guesses.constants(
+                    hole, seen if hole.python is str else [*range(3, 10), *observed[:2]]
+                ),
+                large,
+            )
             points = Points(space)
             points.extend(self._environments)
-            bank = Bank(space, points.inputs(np.arange(len(points))), len(points), exact=True, partial=True)
+            bank = Bank(
+                space, points.inputs(np.arange(len(points))), len(points), exact=True, partial=True
+            )
             for chunk in bank.grow():
                 deadline.check()
                 if bits_of(bank.level) + least_data >= best - 1e-3:
@@ -89,7 +122,9 @@ class Listing:
                 shelf, span = bank.shelves[chunk.key], slice(chunk.start, chunk.start + chunk.count)
                 assert shelf.defined is not None
                 room = (best - bits_of(chunk.cost)) / scale - 1e-3
-                alive, totals = self._data_bits(points, shelf.values[:, span], shelf.defined[:, span], room, deadline)
+                alive, totals = self._data_bits(
+                    points, shelf.values[:, span], shelf.defined[:, span], room, deadline
+                )
                 if len(alive):
                     program = bank.program(chunk.key, chunk.start + int(alive[totals.argmin()]))
                     best = program.bits + scale * float(totals.min())

@@ -50,7 +50,9 @@ class _Traced(NamedTuple):
 class Joint:
     """The programs up to a depth, or one fixed program. Each row is traced once and reused."""
 
-    def __init__(self, problem: Problem, programs: tuple[Shape, int] | Program, deadline: Deadline) -> None:
+    def __init__(
+        self, problem: Problem, programs: tuple[Shape, int] | Program, deadline: Deadline
+    ) -> None:
         self.problem, self._finite = problem, Finite()
         self._prior = Penalties(self._finite)
         self._traced: dict[tuple[Row, str], _Traced] = {}
@@ -76,9 +78,15 @@ class Joint:
         unknowns: dict[str, Value] = {}
 
         def with_unknowns() -> None:
-            unknowns.update({name: running.fresh(kind, name) for name, kind in problem.unknown.items()})
+            unknowns.update(
+                {name: running.fresh(kind, name) for name, kind in problem.unknown.items()}
+            )
             for name, kind in problem.unknown.items():
-                cost(calls.call(kind.bits, unknowns[name]) if kind.flat_bits is None else kind.flat_bits)
+                cost(
+                    calls.call(kind.bits, unknowns[name])
+                    if kind.flat_bits is None
+                    else kind.flat_bits
+                )
             self._observe(row, snapshot(unknowns))
 
         if options is None:
@@ -87,9 +95,15 @@ class Joint:
         elif not options:
             return _Traced(Run(None, FALSE, Endings()), penalties, lambda _: {})
         else:
-            selector = variable("candidate", INT, 0, len(options) - 1) if len(options) > 1 else integer(0)
+            selector = (
+                variable("candidate", INT, 0, len(options) - 1) if len(options) > 1 else integer(0)
+            )
             cases = [(eq(selector, integer(index)), option) for index, option in enumerate(options)]
-            run = running.run(lambda: splitting.by_case(cases, lambda o: self._observe(row, o.inputs)), problem.settings, deadline)
+            run = running.run(
+                lambda: splitting.by_case(cases, lambda o: self._observe(row, o.inputs)),
+                problem.settings,
+                deadline,
+            )
             penalties.steps(TRUE, [(option.bits, guard) for guard, option in cases])
             decode = lambda model: options[model[selector]].inputs  # noqa: E731
         for path, bits in run.endings.costs:
@@ -99,7 +113,9 @@ class Joint:
 
     def _report_mistakes(self, run: Run, deadline: Deadline) -> None:
         mistakes = [ending for ending in run.endings.raised if issubclass(ending.cause, MISTAKES)]
-        if mistakes and (model := check(self.problem.settings.solver, deadline, reached(mistakes)).model):
+        if mistakes and (
+            model := check(self.problem.settings.solver, deadline, reached(mistakes)).model
+        ):
             ending = ending_in(model, mistakes)
             raise SolverlangError(
                 f"{ending.line}: {ending.cause.__name__} when {name_of(self.problem.noise)}(output, observed) "
@@ -107,7 +123,10 @@ class Joint:
             )
 
     def solve(
-        self, items: Sequence[Item], deadline: Deadline, on_better: Callable[[Program, float], None] = lambda *_: None
+        self,
+        items: Sequence[Item],
+        deadline: Deadline,
+        on_better: Callable[[Program, float], None] = lambda *_: None,
     ) -> Solved:
         """Raises Timeout if time runs out before the rows are traced."""
         total = Penalties(self._finite)
@@ -121,16 +140,38 @@ class Joint:
             total.include(parts[-1].penalties, item.weight)
         solver = self.problem.settings.solver
         constraints = [self._valid, *[self._finite.lower(part.run.finished) for part in parts]]
-        found = least_bits(solver, constraints, total, deadline, self._preferences, lambda m: on_better(self._decode(m), total.total(m)))
+        found = least_bits(
+            solver,
+            constraints,
+            total,
+            deadline,
+            self._preferences,
+            lambda m: on_better(self._decode(m), total.total(m)),
+        )
         status, reason = found.status, found.reason
         if status is Status.UNBOUNDED:
-            raise SolverlangError("the costs can fall without end; a cost must be zero or more bits")
+            raise SolverlangError(
+                "the costs can fall without end; a cost must be zero or more bits"
+            )
         if status in (Status.OPTIMAL, Status.UNSAT):
-            still_open = [self._valid, *[or_(part.run.finished, part.run.unexplored) for part in parts]]
-            reasons = (unexplored_reason(part.run, lambda term: check(solver, deadline, term, *still_open)) for part in parts if part.run.unexplored is not FALSE)
+            still_open = [
+                self._valid,
+                *[or_(part.run.finished, part.run.unexplored) for part in parts],
+            ]
+            reasons = (
+                unexplored_reason(part.run, lambda term: check(solver, deadline, term, *still_open))
+                for part in parts
+                if part.run.unexplored is not FALSE
+            )
             if reason := next(filter(None, reasons), ""):
                 status = Status.FEASIBLE if found.model else Status.UNKNOWN
         if found.model is None:
             return Solved(Status.IMPOSSIBLE if status is Status.UNSAT else status, reason=reason)
         model = found.model
-        return Solved(status, self._decode(model), [part.inputs(model) for part in parts], total.total(model), reason)
+        return Solved(
+            status,
+            self._decode(model),
+            [part.inputs(model) for part in parts],
+            total.total(model),
+            reason,
+        )

@@ -58,22 +58,51 @@ def learn(
         raise InputError("there are no observations to learn from")
     shape = Shape(grammar, problem.input_names)
     if depth is not None and depth < shape.shallowest:
-        return _fit(problem, None, Solved(Status.IMPOSSIBLE, reason=f"the shallowest program has depth {shape.shallowest}"), depth)
+        return _fit(
+            problem,
+            None,
+            Solved(
+                Status.IMPOSSIBLE, reason=f"the shallowest program has depth {shape.shallowest}"
+            ),
+            depth,
+        )
     with progress("learning") as report:
         search = Search(problem, deadline, report)
         proved = ""
         try:
-            if method in ("auto", "enumerate") and _listed(search, shape, depth, method == "enumerate"):
+            if method in ("auto", "enumerate") and _listed(
+                search, shape, depth, method == "enumerate"
+            ):
                 return _fit(problem, search, Solved(Status.OPTIMAL), depth)
             if method == "enumerate":
-                return _fit(problem, search, Solved(Status.UNKNOWN, reason="not every program was listed and scored on every row"), depth)
+                return _fit(
+                    problem,
+                    search,
+                    Solved(
+                        Status.UNKNOWN,
+                        reason="not every program was listed and scored on every row",
+                    ),
+                    depth,
+                )
             for level in itertools.count(shape.shallowest) if depth is None else [depth]:
                 if depth is None and not shape.fits(level):
-                    outcome = Solved(Status.UNKNOWN, reason=f"programs of depth {level} are too many to unroll{proved}")
+                    outcome = Solved(
+                        Status.UNKNOWN,
+                        reason=f"programs of depth {level} are too many to unroll{proved}",
+                    )
                     break
-                outcome = _at_depth(search, Joint(problem, (shape, level), deadline), method, subset, rounds, seed)
-                best = search.best.bits if search.best and not search.best.unexplained else float("inf")
-                if depth is not None or shape.least_bits_beyond(level) + problem.least_input_bits >= best:
+                outcome = _at_depth(
+                    search, Joint(problem, (shape, level), deadline), method, subset, rounds, seed
+                )
+                best = (
+                    search.best.bits
+                    if search.best and not search.best.unexplained
+                    else float("inf")
+                )
+                if (
+                    depth is not None
+                    or shape.least_bits_beyond(level) + problem.least_input_bits >= best
+                ):
                     break
                 deadline.check()
                 if outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
@@ -90,18 +119,26 @@ def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool
         from solverlang.learning.enumerative import Listing  # numpy is slow to import
 
         if (listing := Listing(search, shape, depth)).applies:
-            share = deadline.remaining / 2 if depth is None else min(deadline.remaining / 4, _BRIEF_LISTING[not problem.unknown])
+            share = (
+                deadline.remaining / 2
+                if depth is None
+                else min(deadline.remaining / 4, _BRIEF_LISTING[not problem.unknown])
+            )
             try:
                 return listing.run(deadline if only else deadline.within(share))
             except Timeout:
                 deadline.check()
                 return False
     if only:
-        raise SettingsError("method='enumerate' needs inputs that are given or have at most 128 values, and no hints")
+        raise SettingsError(
+            "method='enumerate' needs inputs that are given or have at most 128 values, and no hints"
+        )
     return False
 
 
-def _at_depth(search: Search, joint: Joint, method: Method, subset: int, rounds: int | None, seed: int) -> Solved:
+def _at_depth(
+    search: Search, joint: Joint, method: Method, subset: int, rounds: int | None, seed: int
+) -> Solved:
     problem, deadline, generator = search.problem, search.deadline, random.Random(seed)
     count = len(problem.rows)
     if method == "joint" or (method == "auto" and count <= _PROVE_AT_ONCE):
@@ -116,8 +153,12 @@ def _at_depth(search: Search, joint: Joint, method: Method, subset: int, rounds:
     for _ in range(rounds or (0 if guided else _RESTARTS if count > _PROVE_PATIENTLY else 1)):
         if (first := search.sample(joint, generator, subset)) is not None:
             search.alternate(joint, first)
-    unproved = Solved(Status.UNKNOWN, reason="alternation finds a local optimum; method='joint' looks for a proof")
-    if method == "alternate" or (count > _TRY_TO_PROVE and search.best is not None and not search.best.unexplained):
+    unproved = Solved(
+        Status.UNKNOWN, reason="alternation finds a local optimum; method='joint' looks for a proof"
+    )
+    if method == "alternate" or (
+        count > _TRY_TO_PROVE and search.best is not None and not search.best.unexplained
+    ):
         return unproved
     patient = count <= _PROVE_PATIENTLY or search.best is None or search.best.unexplained
     try:
@@ -132,11 +173,20 @@ def _fit(problem: Problem, search: Search | None, outcome: Solved, depth: int | 
     best = search.best if search and search.best and not search.best.unexplained else None
     proved = outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE)
     if proved and not problem.exhaustive and search is not None:
-        proved, outcome = False, outcome._replace(reason="only the hinted inputs were tried, and the hints are not marked complete")
+        proved, outcome = (
+            False,
+            outcome._replace(
+                reason="only the hinted inputs were tried, and the hints are not marked complete"
+            ),
+        )
     if best is None:
         fit = Fit(Status.IMPOSSIBLE if proved else Status.UNKNOWN, outcome.reason)
     else:
         fit = Fit(Status.OPTIMAL if proved else Status.FEASIBLE, outcome.reason)
-        fit.program, fit.bits, fit.explanations = best.program, best.bits, per_observation(problem, best.explanations)
+        fit.program, fit.bits, fit.explanations = (
+            best.program,
+            best.bits,
+            per_observation(problem, best.explanations),
+        )
     fit.depth = depth
     return fit

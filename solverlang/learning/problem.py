@@ -70,22 +70,37 @@ class Problem:
         seed: int = 0,
     ) -> None:
         grammar.check()
-        self.grammar, self.noise, self.hints, self.settings = grammar, noise or exact, hints, settings
+        self.grammar, self.noise, self.hints, self.settings = (
+            grammar,
+            noise or exact,
+            hints,
+            settings,
+        )
         observations = list(observations)
         if given is not None and len(given := list(given)) != len(observations):
-            raise InputError(f"there are {len(observations)} observations but {len(given)} dicts of inputs")
+            raise InputError(
+                f"there are {len(observations)} observations but {len(given)} dicts of inputs"
+            )
         alike: dict[str, list[Row]] = {}
         self.row_of: list[Row] = []
         for observation, known in zip(observations, given or itertools.repeat({}), strict=False):
             known = self._checked(known)
             rows = alike.setdefault(key := repr((observation, known)), [])
-            row = next((r for r in rows if _equal(r.observation, observation) and _equal(r.given, known)), None)
+            row = next(
+                (r for r in rows if _equal(r.observation, observation) and _equal(r.given, known)),
+                None,
+            )
             if row is None:
                 rows.append(row := Row(observation, known, key))
             row.count += 1
             self.row_of.append(row)
         salt = str(seed).encode()
-        self.rows = sorted(dict.fromkeys(self.row_of), key=lambda row: hashlib.blake2b(salt + row.key.encode(errors="replace"), digest_size=8).digest())
+        self.rows = sorted(
+            dict.fromkeys(self.row_of),
+            key=lambda row: hashlib.blake2b(
+                salt + row.key.encode(errors="replace"), digest_size=8
+            ).digest(),
+        )
         supplied = set(self.rows[0].given) if self.rows else set()
         if any(set(row.given) != supplied for row in self.rows):
             raise InputError("every observation must be given the same inputs")
@@ -96,11 +111,15 @@ class Problem:
     def _checked(self, inputs: Inputs) -> Inputs:
         declared = self.grammar.declared
         if not isinstance(inputs, dict) or not inputs.keys() <= declared.keys():
-            raise InputError(f"inputs must be dicts with keys among ({', '.join(declared)}), not {inputs!r}")
+            raise InputError(
+                f"inputs must be dicts with keys among ({', '.join(declared)}), not {inputs!r}"
+            )
         return {name: coerced(declared[name], value) for name, value in inputs.items()}
 
     def option(self, inputs: Inputs) -> Option:
-        return Option(inputs, math.fsum([kind.bits(inputs[name]) for name, kind in self.unknown.items()]))
+        return Option(
+            inputs, math.fsum([kind.bits(inputs[name]) for name, kind in self.unknown.items()])
+        )
 
     @cached_property
     def all_options(self) -> list[Option] | None:
@@ -108,7 +127,10 @@ class Problem:
         if math.prod(kind.size or math.inf for kind in self.unknown.values()) > _MOST_LISTED:
             return None
         rows = itertools.product(*[kind.values() for kind in self.unknown.values()])
-        return sorted((self.option(dict(zip(self.unknown, row, strict=True))) for row in rows), key=lambda o: o.bits)
+        return sorted(
+            (self.option(dict(zip(self.unknown, row, strict=True))) for row in rows),
+            key=lambda o: o.bits,
+        )
 
     def hinted(self, row: Row) -> list[Option] | None:
         if self.hints is None or not self.unknown:
@@ -117,8 +139,17 @@ class Problem:
             row.options = []
             for proposed in self.hints.candidates(row.observation):
                 if not isinstance(proposed, dict) or not proposed.keys() >= self.unknown.keys():
-                    raise InputError(f"a candidate must be a dict of ({', '.join(self.unknown)}), not {proposed!r}")
-                row.options.append(self.option({n: kind.checked(proposed[n], f"the candidate {n}") for n, kind in self.unknown.items()}))
+                    raise InputError(
+                        f"a candidate must be a dict of ({', '.join(self.unknown)}), not {proposed!r}"
+                    )
+                row.options.append(
+                    self.option(
+                        {
+                            n: kind.checked(proposed[n], f"the candidate {n}")
+                            for n, kind in self.unknown.items()
+                        }
+                    )
+                )
         return row.options
 
     @property
@@ -129,5 +160,8 @@ class Problem:
     def least_input_bits(self) -> float:
         """A lower bound on what the inputs of all the observations cost."""
         if self.hints is not None and self.unknown:
-            return sum(row.count * min((o.bits for o in self.hinted(row) or ()), default=0) for row in self.rows)
+            return sum(
+                row.count * min((o.bits for o in self.hinted(row) or ()), default=0)
+                for row in self.rows
+            )
         return len(self.row_of) * sum(kind.flat_bits or 0 for kind in self.unknown.values())

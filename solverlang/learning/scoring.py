@@ -19,13 +19,17 @@ from solverlang.types.decoding import snapshot
 UNEXPLAINED = Explanation(None, 0.0, math.inf)
 
 
-def noise_bits(problem: Problem, row: Row, run: Callable[[Any], Any], given: Any, meter: list[float]) -> float:
+def noise_bits(
+    problem: Problem, row: Row, run: Callable[[Any], Any], given: Any, meter: list[float]
+) -> float:
     """What running a program and the noise model cost, on the meter of a `metering` block."""
     meter[0] = 0.0
     try:
         problem.noise(run(given), row.observation)
     except MISTAKES as error:
-        raise SolverlangError(f"{raising_line(error)}: {type(error).__name__} on the observation {row.observation!r:.80}: {error}") from error
+        raise SolverlangError(
+            f"{raising_line(error)}: {type(error).__name__} on the observation {row.observation!r:.80}: {error}"
+        ) from error
     except SolverlangError:
         raise
     except (Exception, Excluded):
@@ -43,14 +47,24 @@ class Scorer:
 
     def noise_bits(self, row: Row, inputs: Inputs, meter: list[float]) -> float:
         environment = {**row.given, **inputs}
-        return noise_bits(self.problem, row, self.program.run, snapshot(environment) if self.problem.mutable else environment, meter)
+        return noise_bits(
+            self.problem,
+            row,
+            self.program.run,
+            snapshot(environment) if self.problem.mutable else environment,
+            meter,
+        )
 
     def with_inputs(self, rows: Sequence[Row], options: Sequence[Option]) -> list[Explanation]:
         with metering() as meter:
             found = []
             for row, option in zip(rows, options, strict=True):
                 self.deadline.check()
-                found.append(Explanation(option.inputs, option.bits, self.noise_bits(row, option.inputs, meter)))
+                found.append(
+                    Explanation(
+                        option.inputs, option.bits, self.noise_bits(row, option.inputs, meter)
+                    )
+                )
             return found
 
     def _likely(self, row: Row, options: list[Option]) -> list[Option]:
@@ -61,7 +75,9 @@ class Scorer:
             self._by_output = {}
             for option in options:
                 try:
-                    self._by_output.setdefault(repr(self.program.run(snapshot(option.inputs))), option)
+                    self._by_output.setdefault(
+                        repr(self.program.run(snapshot(option.inputs))), option
+                    )
                 except (Exception, Excluded):
                     continue
         found = self._by_output.get(repr(row.observation))
@@ -77,7 +93,9 @@ class Scorer:
             if option.bits >= least:
                 if hinted is None:  # the rest cost still more
                     break
-            elif (total := option.bits + (noise := self.noise_bits(row, option.inputs, meter))) < least - 1e-9:
+            elif (
+                total := option.bits + (noise := self.noise_bits(row, option.inputs, meter))
+            ) < least - 1e-9:
                 best, least = Explanation(option.inputs, option.bits, noise), total
         return best
 
@@ -100,11 +118,18 @@ class Scorer:
             return found
 
 
-def per_observation(problem: Problem, explanations: Sequence[Explanation]) -> tuple[Explanation, ...]:
+def per_observation(
+    problem: Problem, explanations: Sequence[Explanation]
+) -> tuple[Explanation, ...]:
     """From one explanation a row to one an observation, with the given inputs put back."""
     by_row = dict(zip(problem.rows, explanations, strict=True))
     pairs = [(row, by_row[row]) for row in problem.row_of]
-    return tuple([found if found.inputs is None else found._replace(inputs={**row.given, **found.inputs}) for row, found in pairs])
+    return tuple(
+        [
+            found if found.inputs is None else found._replace(inputs={**row.given, **found.inputs})
+            for row, found in pairs
+        ]
+    )
 
 
 def explain(
@@ -124,4 +149,6 @@ def explain(
     """
     settings, deadline = start(solver, timeout, unroll)
     problem = Problem(program.grammar, observations, inputs, noise, hints, settings)
-    return list(per_observation(problem, Scorer(problem, program, deadline).best_inputs(problem.rows)))
+    return list(
+        per_observation(problem, Scorer(problem, program, deadline).best_inputs(problem.rows))
+    )

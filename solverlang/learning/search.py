@@ -40,8 +40,12 @@ class Search:
 
     def _candidate(self, program: Program, explanations: Sequence[Explanation]) -> Candidate:
         pairs = list(zip(self.problem.rows, explanations, strict=True))
-        bits = program.bits + math.fsum([row.count * e.bits for row, e in pairs if e.bits < math.inf])
-        candidate = Candidate(sum(row.count for row, e in pairs if e.bits == math.inf), bits, program, explanations)
+        bits = program.bits + math.fsum(
+            [row.count * e.bits for row, e in pairs if e.bits < math.inf]
+        )
+        candidate = Candidate(
+            sum(row.count for row, e in pairs if e.bits == math.inf), bits, program, explanations
+        )
         if candidate.beats(self.best):
             self.best = candidate
             self._tell(program, bits)
@@ -52,7 +56,9 @@ class Search:
 
     def score(self, program: Program) -> Candidate:
         """The program with the best inputs for it."""
-        return self._candidate(program, Scorer(self.problem, program, self.deadline).best_inputs(self.problem.rows))
+        return self._candidate(
+            program, Scorer(self.problem, program, self.deadline).best_inputs(self.problem.rows)
+        )
 
     def jointly(self, joint: Joint, deadline: Deadline) -> Solved:
         """Solve for the program and all the inputs at once, which alone can give a proof."""
@@ -62,7 +68,9 @@ class Search:
             options = [self.problem.option(inputs) for inputs in solved.inputs]
             replayed = Scorer(self.problem, solved.program, Deadline()).with_inputs(rows, options)
             candidate = self._candidate(solved.program, replayed)
-            if candidate.unexplained or not math.isclose(candidate.bits, solved.bits, rel_tol=1e-6, abs_tol=1e-3):
+            if candidate.unexplained or not math.isclose(
+                candidate.bits, solved.bits, rel_tol=1e-6, abs_tol=1e-3
+            ):
                 plain = "rules it out" if candidate.unexplained else f"gives {candidate.bits:.3f}"
                 raise ReplayError(
                     f"the solver gives {solved.bits:.3f} bits for {solved.program}, but plain Python {plain}; "
@@ -90,7 +98,10 @@ class Search:
         """
         problem, current = self.problem, start
         while True:
-            options = [self._inputs(row, current and current.explanations[i]) for i, row in enumerate(problem.rows)]
+            options = [
+                self._inputs(row, current and current.explanations[i])
+                for i, row in enumerate(problem.rows)
+            ]
             program = self._best_program(joint, options, current)
             if program is None or (current is not None and program == current.program):
                 return
@@ -102,11 +113,19 @@ class Search:
     def _inputs(self, row: Row, explanation: Explanation | None) -> Option | None:
         if explanation is not None and explanation.inputs is not None:
             return Option(explanation.inputs, explanation.input_bits)
-        return next(iter(self.problem.hinted(row) or ()), None) if self.problem.unknown else Option({}, 0.0)
+        return (
+            next(iter(self.problem.hinted(row) or ()), None)
+            if self.problem.unknown
+            else Option({}, 0.0)
+        )
 
-    def _best_program(self, joint: Joint, options: list[Option | None], incumbent: Candidate | None) -> Program | None:
+    def _best_program(
+        self, joint: Joint, options: list[Option | None], incumbent: Candidate | None
+    ) -> Program | None:
         """Solve on a weighted working set, which grows until it ranks the rivals as all the rows do."""
-        rows = [(row, option) for row, option in zip(self.problem.rows, options, strict=True) if option]
+        rows = [
+            (row, option) for row, option in zip(self.problem.rows, options, strict=True) if option
+        ]
         noises: dict[Program, list[float]] = {}
         totals: dict[Program, tuple[int, float]] = {}
 
@@ -115,7 +134,10 @@ class Search:
             found = scorer.with_inputs([row for row, _ in rows], [option for _, option in rows])
             noises[program] = [explanation.noise_bits for explanation in found]
             paid = [row.count * bits for (row, _), bits in zip(rows, noises[program], strict=True)]
-            totals[program] = paid.count(math.inf), program.bits + math.fsum([bits for bits in paid if bits < math.inf])
+            totals[program] = (
+                paid.count(math.inf),
+                program.bits + math.fsum([bits for bits in paid if bits < math.inf]),
+            )
             if len(rows) == len(options):
                 self._candidate(program, found)
 
@@ -126,12 +148,22 @@ class Search:
             items = _working_set(rows, noises[best] if best else None, list(noises.values()))
             solved = joint.solve(items, self._step_deadline())
             if solved.program is None or solved.program in totals:
-                tied = best and solved.program and totals[solved.program][1] <= totals[best][1] + _TOLERANCE
-                return solved.program if tied and solved.program and not totals[solved.program][0] else best
+                tied = (
+                    best
+                    and solved.program
+                    and totals[solved.program][1] <= totals[best][1] + _TOLERANCE
+                )
+                return (
+                    solved.program
+                    if tied and solved.program and not totals[solved.program][0]
+                    else best
+                )
             evaluate(solved.program)
 
 
-def _working_set(rows: list[tuple[Row, Option]], best: list[float] | None, rivals: list[list[float]]) -> list[Item]:
+def _working_set(
+    rows: list[tuple[Row, Option]], best: list[float] | None, rivals: list[list[float]]
+) -> list[Item]:
     """A few rows from each group that the programs tried so far treat alike, weighted for the group.
 
     The set then gives those programs their true differences in bits. A row that is badly

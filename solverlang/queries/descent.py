@@ -23,7 +23,9 @@ class Descent(NamedTuple):
 
 
 def _at_most(objective: Term, value: Any) -> Term:
-    return apply(ops.BVULE if objective.sort.width else ops.LE, objective, const(value, objective.sort))
+    return apply(
+        ops.BVULE if objective.sort.width else ops.LE, objective, const(value, objective.sort)
+    )
 
 
 def _for_all_solutions(constraint: Term, objective: Term, claim: Callable[[Term], Term]) -> Term:
@@ -34,7 +36,14 @@ def _for_all_solutions(constraint: Term, objective: Term, claim: Callable[[Term]
 
 
 class _Minimiser:
-    def __init__(self, session: Session, constraint: Term, objective: Term, deadline: Deadline, on_better: Callable[[Model], None]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        constraint: Term,
+        objective: Term,
+        deadline: Deadline,
+        on_better: Callable[[Model], None],
+    ) -> None:
         self.session, self.constraint, self.objective = session, constraint, objective
         self.deadline, self.on_better = deadline, on_better
         self.best = Model({})
@@ -54,15 +63,21 @@ class _Minimiser:
         if any(term.op is ops.CALL for term in postorder([self.constraint, self.objective])):
             return False  # functions cannot be quantified over
         floor = variable("floor", self.objective.sort)
-        return self._quantified(_for_all_solutions(self.constraint, self.objective, lambda value: le(floor, value))).unsat
+        return self._quantified(
+            _for_all_solutions(self.constraint, self.objective, lambda value: le(floor, value))
+        ).unsat
 
     def suggested(self) -> bool:
         """Try the solver's own optimiser. True if it proved its answer."""
         with Session(self.session.solver, [self.constraint]) as session:
             if self.objective.sort is not REAL and not session.optimises(self.objective):
                 return False
-            answer = session.suggest_minimum(self.deadline.within(self.deadline.remaining / 2), self.objective)
-        valid = answer.model is not None and (self.objective.sort is REAL or answer.model[self.constraint])
+            answer = session.suggest_minimum(
+                self.deadline.within(self.deadline.remaining / 2), self.objective
+            )
+        valid = answer.model is not None and (
+            self.objective.sort is REAL or answer.model[self.constraint]
+        )
         self.improve(answer.model if valid else None)
         return bool(valid and answer.decided)
 
@@ -70,7 +85,9 @@ class _Minimiser:
         low = self.objective.low if self.objective.sort is INT else 0
         stride, strides = 1, 0
         while (value := self.best[self.objective]) > low:
-            target = max(value - stride, (low + value - 1) // 2 if low > -math.inf else value - stride)
+            target = max(
+                value - stride, (low + value - 1) // 2 if low > -math.inf else value - stride
+            )
             answer = self.session.check(self.deadline, [_at_most(self.objective, target)])
             if not answer.decided:
                 return Descent(Status.FEASIBLE, self.best, answer.reason)
@@ -84,19 +101,27 @@ class _Minimiser:
 
     def reals(self) -> Descent:
         def better() -> Answer:
-            return self.session.check(self.deadline, [lt(self.objective, const(self.best[self.objective], REAL))])
+            return self.session.check(
+                self.deadline, [lt(self.objective, const(self.best[self.objective], REAL))]
+            )
 
         if (answer := better()).unsat:
             return Descent(Status.OPTIMAL, self.best)
         self.improve(answer.model)
         if self.unbounded():
             return Descent(Status.UNBOUNDED)
-        least = _for_all_solutions(self.constraint, self.objective, lambda value: le(self.objective, value))
+        least = _for_all_solutions(
+            self.constraint, self.objective, lambda value: le(self.objective, value)
+        )
         attained = self._quantified(self.constraint, least)
         self.improve(attained.model)
         if better().unsat:
             return Descent(Status.OPTIMAL, self.best)
-        reason = "there is no best value: the bound is approached but never reached" if attained.unsat else attained.reason
+        reason = (
+            "there is no best value: the bound is approached but never reached"
+            if attained.unsat
+            else attained.reason
+        )
         return Descent(Status.FEASIBLE, self.best, reason or "a better value exists")
 
 

@@ -46,6 +46,8 @@ def formula(
     return all_of(domains + encoded)
 
 
-def to_smtlib(function: Callable[..., Any], query: Literal["verify", "solve"] = "verify", **options: Any) -> str:
+def to_smtlib(
+    function: Callable[..., Any], query: Literal["verify", "solve"] = "verify", **options: Any
+) -> str:
     """An SMT-LIB script that is unsat just when the function is proved, or has no solution."""
     return script(conjuncts(formula(function, query, **options)))

@@ -28,14 +28,22 @@ from solverlang.types.symbolic import SymBits, Union, Value, python_type, term_o
 
 
 def minimize(
-    function: Callable[..., Any], *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+    function: Callable[..., Any],
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
 ) -> Optimum:
     """Find the solution on which the function returns least. A tuple is several objectives in order."""
     return _optimize(function, False, solver, timeout, unroll)
 
 
 def maximize(
-    function: Callable[..., Any], *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+    function: Callable[..., Any],
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
 ) -> Optimum:
     """Find the solution on which the function returns most. A tuple is several objectives in order."""
     return _optimize(function, True, solver, timeout, unroll)
@@ -48,20 +56,32 @@ def _optimize(function: Callable[..., Any], upwards: bool, *options: Any) -> Opt
         return Optimum(Status.UNKNOWN, f"while tracing, {error}")
     query.raise_mistakes()
     found = _search(query, upwards)
-    if found.status in (Status.OPTIMAL, Status.UNSAT) and (reason := unexplored_reason(query.run, query.ask)):
-        found = Descent(Status.UNKNOWN if found.model is None else Status.FEASIBLE, found.model, reason)
+    if found.status in (Status.OPTIMAL, Status.UNSAT) and (
+        reason := unexplored_reason(query.run, query.ask)
+    ):
+        found = Descent(
+            Status.UNKNOWN if found.model is None else Status.FEASIBLE, found.model, reason
+        )
     result = Optimum(found.status, found.reason)
     if found.model is not None:
         outcome = query.confirm_solution(found.model)
         result.values, result.objective = query.values(found.model), outcome.value
-        if not _has_quantifier(query.run.value) and (expected := Decoder(found.model)(query.run.value)) != outcome.value:
+        if (
+            not _has_quantifier(query.run.value)
+            and (expected := Decoder(found.model)(query.run.value)) != outcome.value
+        ):
             disagreement(function, result.values, f"returns {expected!r}", outcome)
     return result
 
 
 def _has_quantifier(value: Value) -> bool:
     if isinstance(value, tuple | Union):
-        return any(map(_has_quantifier, value if isinstance(value, tuple) else [x for case in value.options for x in case]))
+        return any(
+            map(
+                _has_quantifier,
+                value if isinstance(value, tuple) else [x for case in value.options for x in case],
+            )
+        )
     term = value if isinstance(value, Term) else getattr(value, "term", None)
     return term is not None and any(part.op is ops.FORALL for part in postorder([term]))
 
@@ -94,7 +114,9 @@ def _number(query: Query, value: Value) -> Term:
 def _objective(query: Query, value: Value, upwards: bool) -> Term:
     """The term to make least."""
     if type(value) is SymBits:
-        flipped = (value.python.modulus >> 1 if value.python.signed else 0) ^ (value.python.modulus - 1 if upwards else 0)
+        flipped = (value.python.modulus >> 1 if value.python.signed else 0) ^ (
+            value.python.modulus - 1 if upwards else 0
+        )
         return apply(ops.BVXOR, value.term, const(flipped, value.term.sort))
     term = _number(query, value)
     return sub(const(0, term.sort), term) if upwards else term

@@ -51,7 +51,10 @@ def _witness(predicate: Any, types: list[Type], wanted: bool) -> bool:
     solver = settings.solver
     run = running.run(lambda: _body(predicate, types), settings, deadline)
     answer = check(solver, deadline, _gives(run, wanted))
-    if answer.model is None and (reason := answer.reason or unexplored_reason(run, lambda term: check(solver, deadline, term))):
+    if answer.model is None and (
+        reason := answer.reason
+        or unexplored_reason(run, lambda term: check(solver, deadline, term))
+    ):
         raise Timeout(f"a quantifier could not be decided: {reason}")
     return answer.model is not None
 
@@ -77,7 +80,10 @@ def _symbolic_witness(predicate: Any, annotations: tuple[Any, ...], wanted: bool
         return not_(apply(ops.FORALL, *bound, not_(substitute(formula, copies))))
 
     run = running.isolated(lambda: _body(predicate, _types(predicate, annotations)))
-    for inner, outer in ((run.endings.unlifted, trace.endings.unlifted), (run.endings.unrolled, trace.endings.unrolled)):
+    for inner, outer in (
+        (run.endings.unlifted, trace.endings.unlifted),
+        (run.endings.unrolled, trace.endings.unrolled),
+    ):
         if inner:
             trace.end_if(for_some(reached(inner)), outer, inner[0].cause)
     return for_some(_gives(run, wanted))

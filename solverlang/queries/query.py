@@ -49,13 +49,18 @@ def parameters(function: Callable[..., Any]) -> list[tuple[str, Any, bool]]:
     import inspect
 
     if not callable(function):
-        raise AnnotationError(f"a query takes a function, not {function!r}; pass it without calling it")
-    inner, fixed = (function.func, function.keywords) if isinstance(function, partial) else (function, {})
+        raise AnnotationError(
+            f"a query takes a function, not {function!r}; pass it without calling it"
+        )
+    inner, fixed = (
+        (function.func, function.keywords) if isinstance(function, partial) else (function, {})
+    )
     annotated = hints(inner if hasattr(inner, "__annotations__") else type(inner).__call__)
     return [
         (name, annotated.get(name, ...), parameter.default is not parameter.empty)
         for name, parameter in inspect.signature(function).parameters.items()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) and name not in fixed
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        and name not in fixed
     ]
 
 
@@ -76,7 +81,11 @@ def unknowns(function: Callable[..., Any], skip: int = 0) -> dict[str, Type]:
 def invoke(call: Callable[..., Any], function: Any, values: dict[str, Value], *first: Value) -> Any:
     """Call with each value under its name, or in its place if it can only be positional."""
     code = getattr(function, "__code__", None)
-    count = max(0, code.co_posonlyargcount - len(first) - isinstance(function, MethodType)) if code else 0
+    count = (
+        max(0, code.co_posonlyargcount - len(first) - isinstance(function, MethodType))
+        if code
+        else 0
+    )
     items = list(values.items())
     return call(function, *first, *[value for _, value in items[:count]], **dict(items[count:]))
 
@@ -140,9 +149,13 @@ def disagreement(function: Any, values: Any, expected: str, actual: Replay) -> N
     )
 
 
-def start(solver: str | None, timeout: float | None, unroll: int | None) -> tuple[Settings, Deadline]:
+def start(
+    solver: str | None, timeout: float | None, unroll: int | None
+) -> tuple[Settings, Deadline]:
     if sys.flags.optimize:
-        raise SolverlangError("python -O removes the assertions that a replay needs; run without -O")
+        raise SolverlangError(
+            "python -O removes the assertions that a replay needs; run without -O"
+        )
     settings = current_settings(solver=solver, timeout=timeout, unroll=unroll)
     registry.validate(settings.solver)
     return settings, Deadline(settings.timeout)
@@ -150,7 +163,9 @@ def start(solver: str | None, timeout: float | None, unroll: int | None) -> tupl
 
 @calls.intrinsic(start)
 def _start_inside_a_query(*_: Value) -> NoReturn:
-    raise LiftError("a query cannot run inside another; use sl.forall or sl.exists, or run it first")
+    raise LiftError(
+        "a query cannot run inside another; use sl.forall or sl.exists, or run it first"
+    )
 
 
 def ending_in(model: Model, endings: list[Ending]) -> Ending:
@@ -186,7 +201,9 @@ def depths() -> list[dict[str, int]]:
 class Query:
     """A function, traced on the unknowns that its annotations describe."""
 
-    def __init__(self, function: Callable[..., Any], settings: Settings, deadline: Deadline, **hooks: Any) -> None:
+    def __init__(
+        self, function: Callable[..., Any], settings: Settings, deadline: Deadline, **hooks: Any
+    ) -> None:
         self.function, self.settings, self.deadline = function, settings, deadline
         self.inputs: dict[str, Value] = {}
         self.run = self.trace(function, **hooks)
@@ -200,7 +217,9 @@ class Query:
         def body() -> Value:
             self.inputs.update(snapshot(new := fresh_values(function, types)))
             given = {**snapshot(shared), **new}
-            return snapshot(invoke(calls.call, function, {name: given[name] for name in names if name in given}))
+            return snapshot(
+                invoke(calls.call, function, {name: given[name] for name in names if name in given})
+            )
 
         return running.run(body, self.settings, self.deadline, **hooks)
 
@@ -216,7 +235,9 @@ class Query:
         given = {name: values[name] for name, _, _ in parameters(function) if name in values}
         return replay(lambda: invoke(plain_call, function, given), run.written)
 
-    def confirm_solution(self, model: Model, function: Any = None, run: Run | None = None) -> Replay:
+    def confirm_solution(
+        self, model: Model, function: Any = None, run: Run | None = None
+    ) -> Replay:
         if (outcome := self.replay(model, function, run)).error is not None:
             disagreement(function or self.function, self.values(model), "returns", outcome)
         return outcome
@@ -225,7 +246,11 @@ class Query:
         """An input on which the code has a type error is a bug to report, not a non-solution."""
         mistakes = [e for e in (run or self.run).endings.raised if issubclass(e.cause, MISTAKES)]
         if (model := self.ask(reached(mistakes)).model) is not None:
-            if (outcome := self.replay(model, function, run)).error is None or not isinstance(outcome.error, MISTAKES):
-                disagreement(function or self.function, self.values(model), "has a type error", outcome)
+            if (outcome := self.replay(model, function, run)).error is None or not isinstance(
+                outcome.error, MISTAKES
+            ):
+                disagreement(
+                    function or self.function, self.values(model), "has a type error", outcome
+                )
             outcome.error.add_note(f"solverlang: this happens on {self.values(model)!r}")
             raise outcome.error

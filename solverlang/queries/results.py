@@ -37,7 +37,9 @@ class Result:
         return []
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.status}: {self.reason}" if self.reason else self.status, *self._details()])
+        return "\n".join(
+            [f"{self.status}: {self.reason}" if self.reason else self.status, *self._details()]
+        )
 
     def __bool__(self) -> bool:
         raise SolverlangError("a result has more than two outcomes; compare its .status")
@@ -82,4 +84,8 @@ class Optimum(Result):
     objective: Any = None
 
     def _details(self) -> list[str]:
-        return [] if self.values is None else [f"  objective {self.objective!r} at", *_listed(self.values)]
+        return (
+            []
+            if self.values is None
+            else [f"  objective {self.objective!r} at", *_listed(self.values)]
+        )

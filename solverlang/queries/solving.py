@@ -28,7 +28,12 @@ class Problem:
     """
 
     def __init__(
-        self, function: Function, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+        self,
+        function: Function,
+        *,
+        solver: str | None = None,
+        timeout: float | None = None,
+        unroll: int | None = None,
     ) -> None:
         self._begin(Query(function, *start(solver, timeout, unroll)))
 
@@ -115,15 +120,31 @@ def _core(functions: list[Function], settings: Settings) -> list[Line]:
         needed = list(switches.values())
         for candidate in list(needed):
             if candidate in needed:
-                answer = session.check(query.deadline, [term for term in needed if term is not candidate])
+                answer = session.check(
+                    query.deadline, [term for term in needed if term is not candidate]
+                )
                 if not answer.decided:
                     raise Timeout(f"no minimal core was found: {answer.reason}")
                 needed = list(answer.core) if answer.unsat else needed
     lines = [line for line, term in switches.items() if term in needed]
-    return sorted(lines or {e.line for run in runs for e in run.endings.raised + run.endings.excluded if e.line not in switches})
+    return sorted(
+        lines
+        or {
+            e.line
+            for run in runs
+            for e in run.endings.raised + run.endings.excluded
+            if e.line not in switches
+        }
+    )
 
 
-def solve(function: Function, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None) -> Solution:
+def solve(
+    function: Function,
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
+) -> Solution:
     """Find inputs on which the function returns: its assertions and assumptions all hold."""
     settings, deadline = start(solver, timeout, unroll)
     for hooks in depths():
@@ -139,7 +160,11 @@ def solve(function: Function, *, solver: str | None = None, timeout: float | Non
 
 
 def solutions(
-    function: Function, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+    function: Function,
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Every solution, once each. The time-out is for each one, and raises `Timeout`.
 
@@ -157,10 +182,14 @@ def solutions(
             for value in inputs.values():
                 decoder(value)
             if decoder.met_function:
-                raise SolverlangError("the solutions for an unknown function cannot be listed; use sl.solve")
+                raise SolverlangError(
+                    "the solutions for an unknown function cannot be listed; use sl.solve"
+                )
             blocked.append(not_(decoder.agreement()))
             problem._session.add(blocked[-1])
-            if not decoder.met_table or result.values not in unordered:  # equal, but for their order
+            if (
+                not decoder.met_table or result.values not in unordered
+            ):  # equal, but for their order
                 unordered += [problem._query.values(model)] * decoder.met_table
                 yield result.values
             problem._restart_clock()

@@ -12,7 +12,11 @@ from solverlang.tracer.running import reached
 
 
 def verify(
-    function: Callable[..., Any], *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+    function: Callable[..., Any],
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
 ) -> Verification:
     """Prove that no input makes the function fail an assertion or raise, or find one that does."""
     settings, deadline = start(solver, timeout, unroll)
@@ -23,7 +27,11 @@ def verify(
         except Timeout as error:
             return Verification(Status.UNKNOWN, f"while tracing, {error}{progress}")
         result = _verdict(query)
-        if result.status is not Status.UNKNOWN or not query.run.endings.cut_short or deadline.expired:
+        if (
+            result.status is not Status.UNKNOWN
+            or not query.run.endings.cut_short
+            or deadline.expired
+        ):
             break
         progress = f" (no input fails within {hooks['shallow']} turns of {query.run.endings.unrolled[0].line})"
     if result.status is Status.UNKNOWN and query.run.endings.cut_short:
@@ -48,7 +56,13 @@ def _verdict(query: Query) -> Verification:
         allowed = query.ask(not_(reached(run.endings.excluded)))
         if allowed.unsat:
             lines = ", ".join(dict.fromkeys(str(ending.line) for ending in run.endings.excluded))
-            return Verification(Status.UNKNOWN, f"the assumptions contradict each other, so nothing was checked ({lines})")
+            return Verification(
+                Status.UNKNOWN,
+                f"the assumptions contradict each other, so nothing was checked ({lines})",
+            )
         if not allowed.decided:
-            return Verification(Status.UNKNOWN, f"no input fails, but none was found that the assumptions allow: {allowed.reason}")
+            return Verification(
+                Status.UNKNOWN,
+                f"no input fails, but none was found that the assumptions allow: {allowed.reason}",
+            )
     return Verification(Status.PROVED)

@@ -44,7 +44,10 @@ class Row(NamedTuple):
         return result
 
     def holds(self, part: "Row", start: int) -> Term:
-        matches = (or_(eq(code, _NONE), eq(self.code(start + i), code)) for i, code in enumerate(part.codes))
+        matches = (
+            or_(eq(code, _NONE), eq(self.code(start + i), code))
+            for i, code in enumerate(part.codes)
+        )
         return all_of([le(integer(start), self.length), *matches])
 
     @property
@@ -53,7 +56,9 @@ class Row(NamedTuple):
 
 
 def _cut(length: Term, codes: list[Term]) -> Row:
-    return Row(length, tuple([ite(lt(integer(i), length), code, _NONE) for i, code in enumerate(codes)]))
+    return Row(
+        length, tuple([ite(lt(integer(i), length), code, _NONE) for i, code in enumerate(codes)])
+    )
 
 
 def _pairs(a: Row, b: Row) -> list[tuple[Term, Term]]:
@@ -80,14 +85,18 @@ def _substring(text: Row, start: Term, count: Term) -> Row:
 def _find(text: Row, part: Row, start: Term) -> Term:
     result = _NONE
     for index in reversed(text.starts):
-        result = ite(and_(le(start, integer(index)), text.holds(part, index)), integer(index), result)
+        result = ite(
+            and_(le(start, integer(index)), text.holds(part, index)), integer(index), result
+        )
     return ite(le(_ZERO, start), result, _NONE)
 
 
 def _replace(text: Row, old: Row, new: Row) -> Row:
     index = _find(text, old, _ZERO)
     after = _substring(text, add(index, old.length), text.length)
-    return _choice(lt(index, _ZERO), text, _concat(_concat(_substring(text, _ZERO, index), new), after))
+    return _choice(
+        lt(index, _ZERO), text, _concat(_concat(_substring(text, _ZERO, index), new), after)
+    )
 
 
 def _at_most(a: Row, b: Row) -> Term:
@@ -113,12 +122,16 @@ def _digits(number: Term) -> Row:
     for power in range(len(str(max(number.high, 0)))):
         digit = apply(ops.MOD, apply(ops.DIV, number, integer(10**power)), integer(10))
         codes = (add(digit, integer(48)), *codes)
-        result = _choice(le(integer(10**power if power else 0), number), Row(integer(power + 1), codes), result)
+        result = _choice(
+            le(integer(10**power if power else 0), number), Row(integer(power + 1), codes), result
+        )
     return result
 
 
 def _from_code(code: Term) -> Row:
-    return _cut(ite(and_(le(_ZERO, code), le(code, integer(LAST_CHARACTER))), integer(1), _ZERO), [code])
+    return _cut(
+        ite(and_(le(_ZERO, code), le(code, integer(LAST_CHARACTER))), integer(1), _ZERO), [code]
+    )
 
 
 _RULES: dict[ops.Operator, Any] = {
@@ -131,7 +144,8 @@ _RULES: dict[ops.Operator, Any] = {
     ops.CONTAINS: lambda text, part: any_of(text.holds(part, i) for i in text.starts),
     ops.PREFIX: lambda part, text: text.holds(part, 0),
     ops.SUFFIX: lambda part, text: any_of(
-        and_(eq(add(part.length, integer(i)), text.length), text.holds(part, i)) for i in text.starts
+        and_(eq(add(part.length, integer(i)), text.length), text.holds(part, i))
+        for i in text.starts
     ),
     ops.REPLACE: _replace,
     ops.STRING_LE: _at_most,

@@ -84,7 +84,11 @@ class CountersAsCases(Encoding):
 
     def _application(self, term: Term, args: list[Term]) -> Term:
         result = rebuilt(term, args)
-        return self._finite.lower(result) if result.sort is BOOL and result.op is not ops.FORALL else result
+        return (
+            self._finite.lower(result)
+            if result.sort is BOOL and result.op is not ops.FORALL
+            else result
+        )
 
 
 class BitsAsIntegers(Encoding):

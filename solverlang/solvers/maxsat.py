@@ -65,7 +65,9 @@ class _SatOracle:
     def solve(self, assumptions: Sequence[int], quickly: bool = False) -> bool | None:
         if quickly:
             self._solver.conf_budget(_CONFLICTS_TO_SHRINK)
-        answer: bool | None = (self._solver.solve_limited if quickly else self._solver.solve)(assumptions)
+        answer: bool | None = (self._solver.solve_limited if quickly else self._solver.solve)(
+            assumptions
+        )
         return answer
 
     def core(self) -> list[int]:
@@ -81,7 +83,9 @@ class _Counter:
     def __init__(self, oracle: _TermOracle | _SatOracle, inputs: Sequence[int]) -> None:
         self._oracle, self.size = oracle, len(inputs)
         middle = self.size // 2
-        self._halves = [_Counter(oracle, part) for part in (inputs[:middle], inputs[middle:]) if middle]
+        self._halves = [
+            _Counter(oracle, part) for part in (inputs[:middle], inputs[middle:]) if middle
+        ]
         self._outputs = [] if middle else list(inputs)
 
     def at_least(self, count: int) -> int:
@@ -96,7 +100,9 @@ class _Counter:
 
 
 class _Search:
-    def __init__(self, oracle: _TermOracle | _SatOracle, penalties: Sequence[tuple[Term, int]]) -> None:
+    def __init__(
+        self, oracle: _TermOracle | _SatOracle, penalties: Sequence[tuple[Term, int]]
+    ) -> None:
         self.oracle = oracle
         self.original: dict[int, int] = {}
         for term, weight in penalties:
@@ -133,7 +139,9 @@ class _Search:
         level = self.upper
         cores: list[tuple[list[int], int]] = []  # relaxed late, so that they stay disjoint
         while self.lower < self.upper:
-            if not self.oracle.solve([-lit for lit, w in reversed(self.weights.items()) if w >= level]):
+            if not self.oracle.solve(
+                [-lit for lit, w in reversed(self.weights.items()) if w >= level]
+            ):
                 paid = [-literal for literal in self.shrunk(self.oracle.core())]
                 if not paid:
                     return self.upper <= sum(self.original.values())
@@ -144,7 +152,9 @@ class _Search:
                 cores.append((paid, weight))
                 continue
             holds = self.oracle.truth()
-            if (total := sum(w for literal, w in self.original.items() if holds(literal))) < self.upper:
+            if (
+                total := sum(w for literal, w in self.original.items() if holds(literal))
+            ) < self.upper:
                 self.upper = total
                 on_better()
             if not cores:

@@ -13,7 +13,9 @@ from solverlang.deadline import Deadline
 
 _MOST_IDLE = 4
 _MOST_PROBLEMS = 2000  # a worker is then replaced, so that no solver's leak can add up
-_START = "import sys; sys.path[:] = sys.argv[1:]; from solverlang.solvers.worker import serve; serve()"
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; from solverlang.solvers.worker import serve; serve()"
+)
 REQUESTS, REPLIES, LIFELINE = 3, 4, 5  # the worker's file descriptors
 
 
@@ -61,13 +63,19 @@ class Worker:
     """A process in a group of its own, so that killing it also kills any solver it started."""
 
     def __init__(self) -> None:
-        (their_in, our_out), (our_in, their_out), (their_life, self._life) = _pipe(), _pipe(), _pipe()
+        (their_in, our_out), (our_in, their_out), (their_life, self._life) = (
+            _pipe(),
+            _pipe(),
+            _pipe(),
+        )
         theirs = {REQUESTS: their_in, REPLIES: their_out, LIFELINE: their_life}
         actions: list[Any] = [(os.POSIX_SPAWN_DUP2, end, to) for to, end in theirs.items()]
         actions += [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
         command = [sys.executable, "-c", _START, *[path or os.getcwd() for path in sys.path]]
         environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-        self.pid = os.posix_spawn(sys.executable, command, environment, file_actions=actions, setpgroup=0)
+        self.pid = os.posix_spawn(
+            sys.executable, command, environment, file_actions=actions, setpgroup=0
+        )
         for end in theirs.values():
             os.close(end)
         os.set_blocking(our_out, False)

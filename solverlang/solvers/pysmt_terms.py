@@ -15,17 +15,17 @@ from solverlang.terms.sorts import BOOL, INT, REAL, STRING, Sort
 from solverlang.terms.term import Symbol, Term, const, postorder, symbol, variable
 
 _METHODS = {
-    **{"not": "Not", "and": "And", "or": "Or", "ite": "Ite", "eq": "EqualsOrIff", "le": "LE"},
-    **{"add": "Plus", "sub": "Minus", "mul": "Times", "to_real": "ToReal", "ratio": "Div"},
-    **{"bvnot": "BVNot", "bvneg": "BVNeg", "bvand": "BVAnd", "bvor": "BVOr", "bvxor": "BVXor"},
-    **{"bvadd": "BVAdd", "bvsub": "BVSub", "bvmul": "BVMul", "bvudiv": "BVUDiv"},
-    **{"bvurem": "BVURem", "bvsdiv": "BVSDiv", "bvsrem": "BVSRem", "bvsmod": "BVSMod"},
-    **{"bvshl": "BVLShl", "bvlshr": "BVLShr", "bvashr": "BVAShr", "bvule": "BVULE"},
-    **{"bvsle": "BVSLE", "zero_extend": "BVZExt", "sign_extend": "BVSExt", "extract": "BVExtract"},
-    **{"from_bits": "BVToNatural", "concat": "StrConcat", "length": "StrLength"},
-    **{"substring": "StrSubstr", "find": "StrIndexOf", "contains": "StrContains"},
-    **{"prefix": "StrPrefixOf", "suffix": "StrSuffixOf", "replace": "StrReplace"},
-    **{"parse": "StrToInt", "digits": "IntToStr"},
+    "not": "Not", "and": "And", "or": "Or", "ite": "Ite", "eq": "EqualsOrIff", "le": "LE",
+    "add": "Plus", "sub": "Minus", "mul": "Times", "to_real": "ToReal", "ratio": "Div",
+    "bvnot": "BVNot", "bvneg": "BVNeg", "bvand": "BVAnd", "bvor": "BVOr", "bvxor": "BVXor",
+    "bvadd": "BVAdd", "bvsub": "BVSub", "bvmul": "BVMul", "bvudiv": "BVUDiv",
+    "bvurem": "BVURem", "bvsdiv": "BVSDiv", "bvsrem": "BVSRem", "bvsmod": "BVSMod",
+    "bvshl": "BVLShl", "bvlshr": "BVLShr", "bvashr": "BVAShr", "bvule": "BVULE",
+    "bvsle": "BVSLE", "zero_extend": "BVZExt", "sign_extend": "BVSExt", "extract": "BVExtract",
+    "from_bits": "BVToNatural", "concat": "StrConcat", "length": "StrLength",
+    "substring": "StrSubstr", "find": "StrIndexOf", "contains": "StrContains",
+    "prefix": "StrPrefixOf", "suffix": "StrSuffixOf", "replace": "StrReplace",
+    "parse": "StrToInt", "digits": "IntToStr",
 }
 
 
@@ -82,7 +82,9 @@ class Exporter:
         if op is ops.CALL:
             (function,) = term.value
             if function not in self._functions:
-                kind = self._types.FunctionType(self._type(sort), [*map(self._type, function.domain)])
+                kind = self._types.FunctionType(
+                    self._type(sort), [*map(self._type, function.domain)]
+                )
                 self._functions[function] = self._symbol(function.name, kind)
             return manager.Function(self._functions[function], args)
         if op is ops.FORALL:
@@ -99,8 +101,12 @@ class Exporter:
 
     def _divided(self, a: Any, b: Any) -> tuple[Any, Any]:
         m, zero = self.manager, self.manager.Int(0)
-        quotient, remainder = (self._symbol(name, self._type(INT)) for name in ("quotient", "remainder"))
-        smaller = m.And(m.LE(zero, remainder), m.Or(m.LT(remainder, b), m.LT(m.Plus(remainder, b), zero)))
+        quotient, remainder = (
+            self._symbol(name, self._type(INT)) for name in ("quotient", "remainder")
+        )
+        smaller = m.And(
+            m.LE(zero, remainder), m.Or(m.LT(remainder, b), m.LT(m.Plus(remainder, b), zero))
+        )
         self.side.append(m.Equals(a, m.Plus(m.Times(b, quotient), remainder)))
         self.side.append(m.Ite(m.Equals(b, zero), m.Equals(quotient, zero), smaller))
         return quotient, remainder
@@ -127,7 +133,9 @@ def from_pysmt(formula: Any, names: dict[str, Term] | None = None) -> Term:
         args = [terms[arg] for arg in node.args()]
         if node.is_symbol():
             name = node.symbol_name()
-            return names.setdefault(name, names.get(name) or variable(name, sort(node.symbol_type())))
+            return names.setdefault(
+                name, names.get(name) or variable(name, sort(node.symbol_type()))
+            )
         if node.is_quantifier():
             bound = [convert(name) for name in node.quantifier_vars()]
             flip = build.not_ if node.is_exists() else lambda term: term
@@ -139,7 +147,9 @@ def from_pysmt(formula: Any, names: dict[str, Term] | None = None) -> Term:
             name = node.function_name().symbol_name()
             if name not in reader.functions:
                 function = symbol(name, sort(node.get_type()), tuple(arg.sort for arg in args))
-                reader.functions[name] = Signature(function.domain, lambda *xs: build.apply(ops.CALL, *xs, indices=(function,)))
+                reader.functions[name] = Signature(
+                    function.domain, lambda *xs: build.apply(ops.CALL, *xs, indices=(function,))
+                )
             return reader.functions[name].build(*args)
         return _through_text(node, args, reader)
 
@@ -158,7 +168,14 @@ def _through_text(node: Any, args: list[Term], reader: Reader) -> Term:
     from pysmt.smtlib.printers import to_smtlib
 
     manager = get_env().formula_manager
-    holders = [manager.Symbol(f"_{i}_{re.sub('[^A-Za-z0-9]', '', str(a.get_type()))}", a.get_type()) for i, a in enumerate(node.args())]
-    shell = manager.create_node(node.node_type(), tuple(holders), node._content.payload) if args else node
+    holders = [
+        manager.Symbol(f"_{i}_{re.sub('[^A-Za-z0-9]', '', str(a.get_type()))}", a.get_type())
+        for i, a in enumerate(node.args())
+    ]
+    shell = (
+        manager.create_node(node.node_type(), tuple(holders), node._content.payload)
+        if args
+        else node
+    )
     scope = {holder.symbol_name(): arg for holder, arg in zip(holders, args, strict=True)}
     return reader.term(parse(to_smtlib(shell, daggify=False))[0], scope, 1)

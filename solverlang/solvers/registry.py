@@ -74,5 +74,7 @@ def solvers() -> list[SolverInfo]:
     for name, where in _references().items():
         backend = load(where)
         theories = tuple(theory for theory in Theory if theory in backend.supports)
-        found.append(SolverInfo(name, is_installed(name), theories, backend.install or backend.package))
+        found.append(
+            SolverInfo(name, is_installed(name), theories, backend.install or backend.package)
+        )
     return found

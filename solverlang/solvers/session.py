@@ -149,7 +149,9 @@ class Session:
             channel = self._channels[plan.solver] = _Channel(plan)
             request = request._replace(plan=plan, backend=registry.reference(plan.solver))
         rows, assertions = request.rows, request.assertions
-        request = request._replace(rows=rows[channel.rows :], assertions=assertions[channel.assertions :])
+        request = request._replace(
+            rows=rows[channel.rows :], assertions=assertions[channel.assertions :]
+        )
         channel.rows, channel.assertions, channel.busy = len(rows), len(assertions), True
         try:
             process.send(channel.worker.requests, request, deadline)
@@ -191,7 +193,9 @@ class Session:
                     self._channels.pop(self.used).close()
                 elif reply.kind == "better":
                     model = self._model(reply.detail)
-                    weight = sum(w for term, w in zip(operands, weights, strict=True) if model[term])
+                    weight = sum(
+                        w for term, w in zip(operands, weights, strict=True) if model[term]
+                    )
                     if weight < least:
                         best, least = model, weight
                         on_better(model)
@@ -225,7 +229,9 @@ class Session:
             poll = select.poll()
             for descriptor in running:
                 poll.register(descriptor, select.POLLIN)
-            for descriptor, _ in poll.poll(1000 * min(deadline.remaining, next_start, _LONGEST_WAIT)):
+            for descriptor, _ in poll.poll(
+                1000 * min(deadline.remaining, next_start, _LONGEST_WAIT)
+            ):
                 channel = running[descriptor]
                 reply = self._receive(channel)
                 if reply.kind != "better":

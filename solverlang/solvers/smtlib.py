@@ -82,7 +82,9 @@ class SmtLibBackend(Backend):
             if names:
                 listed = " ".join([self.writer.names[name] for name in names])
                 reader = Reader()
-                for name, pair in zip(names, parse(self.ask(f"(get-value ({listed}))"))[0], strict=True):
+                for name, pair in zip(
+                    names, parse(self.ask(f"(get-value ({listed}))"))[0], strict=True
+                ):
                     value = reader.typed(pair[1], {}, name.sort, 0)
                     if value.op is not CONST:
                         raise FormError(0, unparse(pair[1]))
@@ -94,7 +96,9 @@ class SmtLibBackend(Backend):
             ) from None
 
     def _functions(self) -> dict[Symbol, Lambda]:
-        forms = [f for f in parse(self.ask("(get-model)"))[0] if isinstance(f, Form) and f[2:3] != [[]]]
+        forms = [
+            f for f in parse(self.ask("(get-model)"))[0] if isinstance(f, Form) and f[2:3] != [[]]
+        ]
         reader, defined = Reader(), {}
         while forms:  # definitions may use each other in any order
             waiting = []
@@ -106,4 +110,6 @@ class SmtLibBackend(Backend):
             if len(waiting) == len(forms):
                 reader.define(forms[0])
             forms = waiting
-        return {key: defined[name] for key, name in self.writer.functions.items() if name in defined}
+        return {
+            key: defined[name] for key, name in self.writer.functions.items() if name in defined
+        }

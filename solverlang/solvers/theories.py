@@ -40,7 +40,9 @@ _OF_OPERATOR = {
 _ORDER_ONLY = frozenset([CONST, VAR, ops.ITE, ops.EQ, ops.BVULE, ops.BVSLE])
 FEW_VALUES = 256
 _FREE_IN_CLAUSES = frozenset([ops.AND, ops.OR, ops.EQ])
-_LINEAR = frozenset([CONST, VAR, ops.NOT, ops.ITE, ops.LE, ops.ADD, ops.SUB, ops.MUL, *_FREE_IN_CLAUSES])
+_LINEAR = frozenset(
+    [CONST, VAR, ops.NOT, ops.ITE, ops.LE, ops.ADD, ops.SUB, ops.MUL, *_FREE_IN_CLAUSES]
+)
 _DIVISIONS = (ops.DIV, ops.MOD, ops.RATIO)
 
 
@@ -75,7 +77,11 @@ class Census:
             if op is VAR and sort is not BOOL and sort is not ATOM:
                 few = term.high - term.low < FEW_VALUES if sort is INT else 0 < sort.width <= 8
                 self.finite &= few
-            elif len(args) == 2 and op not in _FREE_IN_CLAUSES and CONST not in (args[0].op, args[1].op):
+            elif (
+                len(args) == 2
+                and op not in _FREE_IN_CLAUSES
+                and CONST not in (args[0].op, args[1].op)
+            ):
                 self._combines_unknowns = True
             if op in _OF_OPERATOR:
                 self.finite &= op not in (ops.CALL, ops.FORALL)

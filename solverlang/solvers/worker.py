@@ -67,7 +67,9 @@ class _Problem:
             from solverlang.solvers.maxsat import minimize_weight
 
             penalties = list(zip(operands, request.weights, strict=True))
-            found = minimize_weight(self.backend, penalties, lambda: report(Reply("better", self._model())))
+            found = minimize_weight(
+                self.backend, penalties, lambda: report(Reply("better", self._model()))
+            )
             return Reply("optimal" if found else "unsat")
         if request.goal == "minimize":
             proved = self.backend.minimize(operands[0])

@@ -25,12 +25,22 @@ from solverlang.types.decoding import Decoder, snapshot
 _PROBES = 24
 
 
-def _probes(grammar: Grammar, names: Iterable[str], like: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+def _probes(
+    grammar: Grammar, names: Iterable[str], like: list[dict[str, Any]], count: int
+) -> list[dict[str, Any]]:
     generator, names = random.Random(0), list(names)
     try:
-        return [{n: guesses.sample(grammar.declared[n], generator, [row[n] for row in like]) for n in names} for _ in range(count)]
+        return [
+            {
+                n: guesses.sample(grammar.declared[n], generator, [row[n] for row in like])
+                for n in names
+            }
+            for _ in range(count)
+        ]
     except IndexError:
-        raise AnnotationError("an input's type has no random values; give examples for them to be like") from None
+        raise AnnotationError(
+            "an input's type has no random values; give examples for them to be like"
+        ) from None
 
 
 def programs(
@@ -53,27 +63,48 @@ def programs(
     shape = Shape(grammar, names := list(given[0] if given else grammar.inputs))
     try:
         if (points := strategy.example_points(shape, goal.examples, depth, settings)) is None:
-            raise InputError(f"the grammar's programs give {grammar.types[grammar.start]}, and an example's output is not one")
+            raise InputError(
+                f"the grammar's programs give {grammar.types[grammar.start]}, and an example's output is not one"
+            )
         tested = np.arange(len(points))
         points.extend(_probes(grammar, names, given, _PROBES))
-        bank = Bank(points.space, points.inputs(np.arange(len(points))), len(points), exact=True, partial=True)
+        bank = Bank(
+            points.space,
+            points.inputs(np.arange(len(points))),
+            len(points),
+            exact=True,
+            partial=True,
+        )
         for chunk in bank.grow():
             deadline.check()
             if chunk is not None and chunk.key == points.space.start:
                 shelf, span = bank.shelves[chunk.key], slice(chunk.start, chunk.start + chunk.count)
-                good = points.accepted(tested, shelf.values[tested, span], None if shelf.defined is None else shelf.defined[tested, span])
+                good = points.accepted(
+                    tested,
+                    shelf.values[tested, span],
+                    None if shelf.defined is None else shelf.defined[tested, span],
+                )
                 for offset in np.flatnonzero(good.all(axis=0)):
                     goal.confirm(program := bank.program(chunk.key, chunk.start + int(offset)))
                     yield program
                     deadline = Deadline(settings.timeout)
     except Rebinds:
-        raise GrammarError("programs cannot be listed when a rule runs a child on other inputs; use sl.synthesize") from None
+        raise GrammarError(
+            "programs cannot be listed when a rule runs a child on other inputs; use sl.synthesize"
+        ) from None
     if bank.full:
-        raise Timeout(f"there are more programs, but they fill {settings.memory} MB; raise the setting `memory`")
+        raise Timeout(
+            f"there are more programs, but they fill {settings.memory} MB; raise the setting `memory`"
+        )
 
 
 def distinguish(
-    a: Program, b: Program, *, solver: str | None = None, timeout: float | None = None, unroll: int | None = None
+    a: Program,
+    b: Program,
+    *,
+    solver: str | None = None,
+    timeout: float | None = None,
+    unroll: int | None = None,
 ) -> dict[str, Any] | None:
     """Inputs on which two programs differ, or None with a proof that there are none.
 
@@ -94,10 +125,20 @@ def distinguish(
 
     def difference() -> Term:
         unknowns.update({name: running.fresh(kind, name) for name, kind in types.items()})
-        runs.extend(running.isolated(lambda: calls.call(program, **snapshot(unknowns))) for program in (a, b))  # noqa: B023
+        runs.extend(
+            running.isolated(lambda: calls.call(program, **snapshot(unknowns)))
+            for program in (a, b)
+        )
         both = and_(runs[0].finished, runs[1].finished)
-        unequal = FALSE if both is FALSE else and_(both, not_(operators.equal(runs[0].value, runs[1].value)))
-        return and_(or_(unequal, not_(eq(runs[0].finished, runs[1].finished))), not_(or_(runs[0].unexplored, runs[1].unexplored)))
+        unequal = (
+            FALSE
+            if both is FALSE
+            else and_(both, not_(operators.equal(runs[0].value, runs[1].value)))
+        )
+        return and_(
+            or_(unequal, not_(eq(runs[0].finished, runs[1].finished))),
+            not_(or_(runs[0].unexplored, runs[1].unexplored)),
+        )
 
     run = running.run(difference, settings, deadline)
     answer = check(settings.solver, deadline, run.finished, run.value)
@@ -106,7 +147,10 @@ def distinguish(
             disagreement(a, inputs, f"differs from {b}", replay(lambda: a(**inputs)))
         found: dict[str, Any] = inputs
         return found
-    reasons = (unexplored_reason(one, lambda term: check(settings.solver, deadline, run.finished, term)) for one in runs)
+    reasons = (
+        unexplored_reason(one, lambda term: check(settings.solver, deadline, run.finished, term))
+        for one in runs
+    )
     if reason := answer.reason or next(filter(None, reasons), ""):
         raise Timeout(f"no difference was found, and none was ruled out: {reason}")
     return None

@@ -24,7 +24,11 @@ _POINTS_A_PAIR, _MOST_ROUNDS = 60, 200
 
 
 def _atoms(formula: Term) -> list[Term]:
-    return [t for t in postorder([formula]) if t.sort is BOOL and t.op is not ops.CONST and not is_connective(t)]
+    return [
+        t
+        for t in postorder([formula])
+        if t.sort is BOOL and t.op is not ops.CONST and not is_connective(t)
+    ]
 
 
 def _outputs(formula: Term, output: Term) -> tuple[list[Term], list[Term]]:
@@ -32,7 +36,10 @@ def _outputs(formula: Term, output: Term) -> tuple[list[Term], list[Term]]:
     exact, beside = [], []
     for atom in _atoms(formula):
         for side, other in (atom.args, atom.args[::-1]) if atom.op in (ops.EQ, ops.LE) else ():
-            if output not in variables([other]) and (solved := inverse(side, output, other)) is not None:
+            if (
+                output not in variables([other])
+                and (solved := inverse(side, output, other)) is not None
+            ):
                 exact.append(solved)
                 beside += [add(solved, integer(step)) for step in (1, -1)] * (atom.op is ops.LE)
     return exact, [*beside, integer(0)]
@@ -49,9 +56,14 @@ def _guard(good: int, bad: int, literals: dict[Term, int]) -> tuple[list[Term], 
         before = (kept & good).bit_count(), (kept & bad).bit_count()
 
         def gain(literal: Term) -> tuple[bool, float]:
-            right, wrong = (kept & good & literals[literal]).bit_count(), (kept & bad & literals[literal]).bit_count()  # noqa: B023
+            right, wrong = (
+                (kept & good & literals[literal]).bit_count(),
+                (kept & bad & literals[literal]).bit_count(),
+            )
             helps = right > 0 and wrong < before[1]  # noqa: B023
-            return helps and right == before[0], right * np.log2(right / (right + wrong) * sum(before) / before[0]) if helps else -np.inf  # noqa: B023
+            return helps and right == before[0], right * np.log2(
+                right / (right + wrong) * sum(before) / before[0]
+            ) if helps else -np.inf
 
         best = max(literals, key=gain, default=None)
         if best is None or gain(best)[1] == -np.inf:
@@ -84,27 +96,58 @@ class Cases:
         generator = np.random.default_rng(0)
         count = min(4000 + _POINTS_A_PAIR * len(self.names) ** 2, 50_000)
         scales = generator.choice([1, 3, 10, 30, 1000], count)
-        columns = [np.rint(generator.uniform(-1, 1, count) * scales).astype(np.int64) for _ in self.names]
-        return [c > 0 if name.sort is BOOL else np.clip(c, max(name.low, -1 << 40), min(name.high, 1 << 40)) for name, c in zip(self.names, columns, strict=True)]
+        columns = [
+            np.rint(generator.uniform(-1, 1, count) * scales).astype(np.int64) for _ in self.names
+        ]
+        return [
+            c > 0
+            if name.sort is BOOL
+            else np.clip(c, max(name.low, -1 << 40), min(name.high, 1 << 40))
+            for name, c in zip(self.names, columns, strict=True)
+        ]
 
     def _learn(self, outputs: list[Term], columns: list[Array], deadline: Deadline) -> Term | None:
         conditions = {term: substitute(self.formula, {self.output: term}) for term in outputs}
         count = len(columns[0]) if columns else 1
         atoms = {output: _atoms(condition) for output, condition in conditions.items()}
-        roots = list(dict.fromkeys([*conditions.values(), *[atom for found in atoms.values() for atom in found]]))
-        truth = {root: _bits(values, count) for root, values in zip(roots, batch.kernel(roots, self.names)(*columns), strict=True)}
+        roots = list(
+            dict.fromkeys(
+                [*conditions.values(), *[atom for found in atoms.values() for atom in found]]
+            )
+        )
+        truth = {
+            root: _bits(values, count)
+            for root, values in zip(roots, batch.kernel(roots, self.names)(*columns), strict=True)
+        }
         left, rules = _bits(np.ones(1, bool), count), list[tuple[Term, Term]]()
         while True:
             deadline.check()
-            shares = {output: (truth[condition] & left).bit_count() for output, condition in conditions.items()}
-            if (last := next((output for output, share in shares.items() if share == left.bit_count()), None)) is not None:
+            shares = {
+                output: (truth[condition] & left).bit_count()
+                for output, condition in conditions.items()
+            }
+            if (
+                last := next(
+                    (output for output, share in shares.items() if share == left.bit_count()), None
+                )
+            ) is not None:
                 break
             options = []
-            for output in sorted(filter(shares.__getitem__, shares), key=shares.__getitem__, reverse=True)[: 3 if len(shares) < 8 else 1]:
-                literals = {lit: mask for a in atoms[output] for lit, mask in ((a, truth[a]), (not_(a), ~truth[a]))}
+            for output in sorted(
+                filter(shares.__getitem__, shares), key=shares.__getitem__, reverse=True
+            )[: 3 if len(shares) < 8 else 1]:
+                literals = {
+                    lit: mask
+                    for a in atoms[output]
+                    for lit, mask in ((a, truth[a]), (not_(a), ~truth[a]))
+                }
                 good = truth[conditions[output]]
                 options.append((*_guard(good & left, ~good & left, literals), output))
-            guard, kept, output = max(options, key=lambda option: option[1].bit_count() / (len(option[0]) + 1), default=([], 0, TRUE))
+            guard, kept, output = max(
+                options,
+                key=lambda option: option[1].bit_count() / (len(option[0]) + 1),
+                default=([], 0, TRUE),
+            )
             if not kept:
                 return None
             rules.append((all_of(guard), output))
@@ -123,9 +166,19 @@ class Cases:
                 continue
             if term is None or (model := refute(term)) is None:
                 return term
-            if any(abs(model[name]) > 1 << 40 for name in self.names) or Model({**model.values, self.output: model[term]})[self.formula]:
+            if (
+                any(abs(model[name]) > 1 << 40 for name in self.names)
+                or Model({**model.values, self.output: model[term]})[self.formula]
+            ):
                 return None
-            nearby = [model[name] + generator.integers(-1, 2, 32) * (np.arange(32) > 0) * (name.sort is INT) for name in self.names]
-            nearby = [np.clip(c, max(n.low, -1 << 41), min(n.high, 1 << 41)) if n.sort is INT else c > 0 for n, c in zip(self.names, nearby, strict=True)]
+            nearby = [
+                model[name]
+                + generator.integers(-1, 2, 32) * (np.arange(32) > 0) * (name.sort is INT)
+                for name in self.names
+            ]
+            nearby = [
+                np.clip(c, max(n.low, -1 << 41), min(n.high, 1 << 41)) if n.sort is INT else c > 0
+                for n, c in zip(self.names, nearby, strict=True)
+            ]
             columns = [np.concatenate(pair) for pair in zip(columns, nearby, strict=True)]
         return None

@@ -30,7 +30,12 @@ class Cegis:
     """
 
     def __init__(
-        self, solver: str, correct: Term, valid: Term, is_hole: Callable[[Term], bool], points: list[Model] | None = None
+        self,
+        solver: str,
+        correct: Term,
+        valid: Term,
+        is_hole: Callable[[Term], bool],
+        points: list[Model] | None = None,
     ) -> None:
         self.solver, self.correct = solver, correct
         names = variables([correct])
@@ -44,7 +49,14 @@ class Cegis:
         formula = fixed(self.correct, self._inputs, point)
         if not self._calls_unknowns:
             return formula
-        return expand_calls(formula, lambda f, args: point.functions[f](*args) if f in point.functions else const(default_value(f), f.sort))
+        return expand_calls(
+            formula,
+            lambda f, args: (
+                point.functions[f](*args)
+                if f in point.functions
+                else const(default_value(f), f.sort)
+            ),
+        )
 
     def _refute(self, guess: Model, deadline: Deadline) -> Answer:
         answer = check(self.solver, deadline, not_(fixed(self.correct, self.holes, guess)))
@@ -53,24 +65,42 @@ class Cegis:
             self.constraints.append(self._instance(answer.model))
         return answer
 
-    def complete(self, deadline: Deadline, report: Callable[[str], None] = lambda _: None) -> Completion:
+    def complete(
+        self, deadline: Deadline, report: Callable[[str], None] = lambda _: None
+    ) -> Completion:
         with Session(self.solver, self.constraints) as guesser:
             while True:
                 guess = guesser.check(deadline)
                 if guess.model is None:
-                    return Completion(Status.IMPOSSIBLE if guess.decided else Status.UNKNOWN, None, guess.reason)
+                    return Completion(
+                        Status.IMPOSSIBLE if guess.decided else Status.UNKNOWN, None, guess.reason
+                    )
                 refutation = self._refute(guess.model, deadline)
                 if refutation.model is None:
-                    return Completion(Status.FOUND, guess.model) if refutation.decided else Completion(Status.UNKNOWN, None, refutation.reason)
+                    return (
+                        Completion(Status.FOUND, guess.model)
+                        if refutation.decided
+                        else Completion(Status.UNKNOWN, None, refutation.reason)
+                    )
                 guesser.add(self.constraints[-1])
                 report(f"{len(self.points)} counterexamples")
 
-    def cheapest(self, penalties: Penalties, preferences: Sequence[Term], deadline: Deadline) -> Completion:
+    def cheapest(
+        self, penalties: Penalties, preferences: Sequence[Term], deadline: Deadline
+    ) -> Completion:
         """The status is "optimal" only with a proof. A "feasible" model is correct all the same."""
         while True:
             guess = least_bits(self.solver, self.constraints, penalties, deadline, preferences)
             if guess.model is None:
-                return Completion(Status.IMPOSSIBLE if guess.status is Status.UNSAT else Status.UNKNOWN, None, guess.reason)
+                return Completion(
+                    Status.IMPOSSIBLE if guess.status is Status.UNSAT else Status.UNKNOWN,
+                    None,
+                    guess.reason,
+                )
             refutation = self._refute(guess.model, deadline)
             if refutation.model is None:
-                return Completion(guess.status, guess.model) if refutation.decided else Completion(Status.UNKNOWN, None, refutation.reason)
+                return (
+                    Completion(guess.status, guess.model)
+                    if refutation.decided
+                    else Completion(Status.UNKNOWN, None, refutation.reason)
+                )

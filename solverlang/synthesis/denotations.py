@@ -40,7 +40,11 @@ def scalar_term(value: Value, python: type) -> Term:
         return text.term(value)
     if python_type(value) is python:
         return term_of(value)
-    return term_of(calls.call(python, value)) if python is not int else arithmetic.int_term(calls.call(int, value))
+    return (
+        term_of(calls.call(python, value))
+        if python is not int
+        else arithmetic.int_term(calls.call(int, value))
+    )
 
 
 class TermFunction:
@@ -55,15 +59,29 @@ class TermFunction:
         names = {parameter: f"x{index}" for index, parameter in enumerate(parameters)}
         scope: dict[str, Any] = {"result": self.result}
         lines = [f"def function({', '.join(names.values())}):"]
-        lines += [f" {name} = int({name})" for parameter, name in names.items() if parameter.sort.width]
-        for index, term in enumerate(postorder([body, self.defined], names)):  # the text holds only names made here
+        lines += [
+            f" {name} = int({name})" for parameter, name in names.items() if parameter.sort.width
+        ]
+        for index, term in enumerate(
+            postorder([body, self.defined], names)
+        ):  # the text holds only names made here
             names[term] = f"x{len(parameters) + index}"
-            scope[names[term] if term.op is CONST else f"f{index}"] = term.value if term.op is CONST else term.op.fold
+            scope[names[term] if term.op is CONST else f"f{index}"] = (
+                term.value if term.op is CONST else term.op.fold
+            )
             if term.args:
-                arguments = [str(term.args[0].sort.width), *map(str, term.value), *[names[arg] for arg in term.args]]
+                arguments = [
+                    str(term.args[0].sort.width),
+                    *map(str, term.value),
+                    *[names[arg] for arg in term.args],
+                ]
                 lines.append(f" {names[term]} = f{index}({', '.join(arguments)})")
-        lines += [f" if not {names[self.defined]}: raise ZeroDivisionError"] * (self.defined is not TRUE)
-        lines.append(f" return result({names[body]})" if body.sort.width else f" return {names[body]}")
+        lines += [f" if not {names[self.defined]}: raise ZeroDivisionError"] * (
+            self.defined is not TRUE
+        )
+        lines.append(
+            f" return result({names[body]})" if body.sort.width else f" return {names[body]}"
+        )
         exec("\n".join(lines), scope)
         function: Callable[..., Any] = scope["function"]
         return function
@@ -74,8 +92,13 @@ class TermFunction:
 
 @calls.intrinsic(TermFunction.__call__)
 def _call_symbolically(function: TermFunction, *args: Value) -> Value:
-    terms = [text.term(arg) if p.sort is sort_of(str) else term_of(arg) for p, arg in zip(function.meaning.parameters, args, strict=True)]
-    current().raise_if(not_(Lambda(function.meaning.parameters, function.defined)(*terms)), ZeroDivisionError)
+    terms = [
+        text.term(arg) if p.sort is sort_of(str) else term_of(arg)
+        for p, arg in zip(function.meaning.parameters, args, strict=True)
+    ]
+    current().raise_if(
+        not_(Lambda(function.meaning.parameters, function.defined)(*terms)), ZeroDivisionError
+    )
     return wrap(function.meaning(*terms), function.result)
 
 
@@ -86,7 +109,10 @@ def flat_parameters(rule: Rule) -> list[Parameter]:
 
 def regrouped(rule: Rule, flat: Sequence[Any]) -> list[Any]:
     items = iter(flat)
-    return [next(items) if p.count is None else tuple([next(items) for _ in range(p.count)]) for p in rule.parameters]
+    return [
+        next(items) if p.count is None else tuple([next(items) for _ in range(p.count)])
+        for p in rule.parameters
+    ]
 
 
 class Denotation(NamedTuple):
@@ -114,7 +140,9 @@ def _lazy(name: Term, available: Term, python: type) -> Deferred:
 def denotation(rule: Rule, settings: Settings) -> Denotation | None:
     """None if the rule is not over scalars, or has no small term. Raises if it is ill-typed."""
     if isinstance(rule.function, TermFunction):
-        return Denotation(rule.function.meaning.parameters, {}, rule.function.meaning.body, rule.function.defined)
+        return Denotation(
+            rule.function.meaning.parameters, {}, rule.function.meaning.body, rule.function.defined
+        )
     flat = flat_parameters(rule)
     if any(p.role is Role.BOUND for p in flat):
         raise Rebinds
@@ -125,20 +153,29 @@ def denotation(rule: Rule, settings: Settings) -> Denotation | None:
     rebinds: list[bool] = []
 
     def body() -> Denotation | None:
-        args = [_lazy(n, available[i], p.type.python) if i in available else wrap(n, p.type.python) for i, (n, p) in enumerate(zip(names, flat, strict=True))]
+        args = [
+            _lazy(n, available[i], p.type.python) if i in available else wrap(n, p.type.python)
+            for i, (n, p) in enumerate(zip(names, flat, strict=True))
+        ]
         run = checked_call(rule, tuple(regrouped(rule, args)))
         if run.finished is FALSE or run.unexplored is not FALSE or run.endings.costs:
             return None
-        return Denotation(names, available, scalar_term(run.value, rule.result.python), run.finished)
+        return Denotation(
+            names, available, scalar_term(run.value, rule.result.python), run.finished
+        )
 
     try:
-        run = running.run(body, settings, Deadline(_SECONDS_A_RULE), shallow=0, unchecked=True, rebinds=rebinds)
+        run = running.run(
+            body, settings, Deadline(_SECONDS_A_RULE), shallow=0, unchecked=True, rebinds=rebinds
+        )
     except (LiftError, Timeout):
         return None
     if rebinds:
         raise Rebinds
     found: Denotation | None = run.value
     known = {*names, *available.values()}
-    if found is None or any(t.op is VAR and t not in known for t in postorder([found.value, found.defined])):
+    if found is None or any(
+        t.op is VAR and t not in known for t in postorder([found.value, found.defined])
+    ):
         return None
     return found

@@ -30,8 +30,12 @@ class Example(NamedTuple):
 def read_examples(examples: Iterable[Any]) -> list[Example]:
     found = []
     for number, example in enumerate(examples, 1):
-        if not (isinstance(example, tuple | list) and len(example) == 2 and isinstance(example[0], dict)):
-            raise InputError(f'example {number} must be a pair such as ({{"x": 1}}, 2), not {example!r}')
+        if not (
+            isinstance(example, tuple | list) and len(example) == 2 and isinstance(example[0], dict)
+        ):
+            raise InputError(
+                f'example {number} must be a pair such as ({{"x": 1}}, 2), not {example!r}'
+            )
         found.append(Example(*example))
         if found[-1].inputs.keys() != found[0].inputs.keys():
             raise InputError(f"example {number} gives other inputs than the first: {example[0]!r}")
@@ -48,7 +52,9 @@ class Goal:
     def __init__(self, examples: list[Example], spec: Callable[..., Any] | None) -> None:
         self.examples, self.spec = examples, spec
         if spec is not None and not parameters(spec):
-            raise AnnotationError(f"the specification {name_of(spec)} must take the program as its first parameter")
+            raise AnnotationError(
+                f"the specification {name_of(spec)} must take the program as its first parameter"
+            )
         self.types = {} if spec is None else unknowns(spec, skip=1)
 
     @classmethod
@@ -63,7 +69,10 @@ class Goal:
         first: dict[str, int] = {}
         for index, example in enumerate(self.examples):
             earlier = first.setdefault(repr(sorted(example.inputs.items())), index)
-            if self.examples[earlier].inputs == example.inputs and self.examples[earlier].output != example.output:
+            if (
+                self.examples[earlier].inputs == example.inputs
+                and self.examples[earlier].output != example.output
+            ):
                 return f"examples {earlier + 1} and {index + 1} have the same inputs but different outputs"
         return None
 

@@ -46,12 +46,18 @@ class _StandIn:
     def __call__(self, *args: Value, **inputs: Value) -> Value:
         given = bind_inputs(self.grammar, args, inputs)
         names = [name for name in self.grammar.declared if name in given]
-        self.usable &= self.names in (None, names) and bool(names) and all(is_scalar(self.grammar.declared[n]) for n in names)
+        self.usable &= (
+            self.names in (None, names)
+            and bool(names)
+            and all(is_scalar(self.grammar.declared[n]) for n in names)
+        )
         self.names = list(dict.fromkeys([*(self.names or ()), *names]))
         if not self.usable:
             raise LiftError("the program cannot be stood in for")
         types = {name: self.grammar.declared[name] for name in names}
-        unknown = self.unknown = self.unknown or Unknown("program", Shape(self.grammar, names), types)
+        unknown = self.unknown = self.unknown or Unknown(
+            "program", Shape(self.grammar, names), types
+        )
         terms = [scalar_term(given[name], kind.python) for name, kind in types.items()]
         current().raise_if(not_(apply(CALL, *terms, indices=(unknown.defined,))), ValueError)
         return wrap(apply(CALL, *terms, indices=(unknown.value,)), unknown.result)
@@ -59,7 +65,13 @@ class _StandIn:
 
 class GrammarTask:
     def __init__(
-        self, grammar: Grammar, goal: Goal, depth: int | None, settings: Settings, deadline: Deadline, report: Callable[[str], None]
+        self,
+        grammar: Grammar,
+        goal: Goal,
+        depth: int | None,
+        settings: Settings,
+        deadline: Deadline,
+        report: Callable[[str], None],
     ) -> None:
         self.grammar, self.goal, self.depth = grammar, goal, depth
         self.settings, self.deadline, self.report = settings, deadline, report
@@ -68,7 +80,9 @@ class GrammarTask:
             raise InputError("give examples=, spec=, or both")
         names = list(goal.examples[0].inputs) if goal.examples else None
         if unknown := [name for name in names or () if name not in grammar.declared]:
-            raise InputError(f"the examples give {unknown[0]}, but the grammar's inputs are ({', '.join(grammar.declared)})")
+            raise InputError(
+                f"the examples give {unknown[0]}, but the grammar's inputs are ({', '.join(grammar.declared)})"
+            )
         self._inputs: dict[str, Value] = {}
         self._allowed: list[Model] = []
         self.spec = self._specification(stand_in := _StandIn(grammar)) if goal.spec else None
@@ -79,11 +93,22 @@ class GrammarTask:
     def _specification(self, stand_in: _StandIn) -> Specification | None:
         """The goal as a formula, if the methods that need one can be used."""
         try:
-            run = running.run(lambda: Goal([], self.goal.spec).trace(stand_in, self._inputs), self.settings, self.deadline, bendable=_mentions_program)
+            run = running.run(
+                lambda: Goal([], self.goal.spec).trace(stand_in, self._inputs),
+                self.settings,
+                self.deadline,
+                bendable=_mentions_program,
+            )
         except LiftError:
             return None
         mistaken = any(issubclass(ending.cause, MISTAKES) for ending in run.endings.raised)
-        if stand_in.unknown is None or not stand_in.usable or run.unexplored is not FALSE or mistaken or self.goal.examples:
+        if (
+            stand_in.unknown is None
+            or not stand_in.usable
+            or run.unexplored is not FALSE
+            or mistaken
+            or self.goal.examples
+        ):
             return None
         if (excluded := reached(run.endings.excluded)) is not FALSE:
             if (allowed := check(self.settings.solver, self.deadline, run.finished).model) is None:
@@ -95,11 +120,23 @@ class GrammarTask:
         """Unroll the grammar one level deeper at a time, until no deeper program could be shorter."""
         best: Program | None = None
         while self.depth is None or self._level <= self.depth:
-            if best is not None and self.shape.least_bits_beyond(self._level - 1) >= best.bits - 1e-9:
+            if (
+                best is not None
+                and self.shape.least_bits_beyond(self._level - 1) >= best.bits - 1e-9
+            ):
                 break
             if not self.shape.fits(self._level):
-                return Outcome([best] if best else (), "the solver", reason=f"programs of depth {self._level} are too many to unroll; lower depth=")
-            attempt = Attempt(self.goal, lambda holes: holes.programs(self.grammar, self.names, self._level), self.settings, self.deadline)
+                return Outcome(
+                    [best] if best else (),
+                    "the solver",
+                    reason=f"programs of depth {self._level} are too many to unroll; lower depth=",
+                )
+            attempt = Attempt(
+                self.goal,
+                lambda holes: holes.programs(self.grammar, self.names, self._level),
+                self.settings,
+                self.deadline,
+            )
             found = attempt.solve(attempt.program.decode, deadline, self.report)
             if found.program is not None:
                 deadline = deadline if best else self.deadline.within(_POLISH)
@@ -116,26 +153,40 @@ class GrammarTask:
         if method == "solver":
             return [(solver, 1)]
         if self.spec is not None:
-            return strategy.FromFormula(self.spec, self.depth, self.deadline, True, self.report).plan(solver)
+            return strategy.FromFormula(
+                self.spec, self.depth, self.deadline, True, self.report
+            ).plan(solver)
         if self.goal.spec is not None:
             return [(solver, 1)]
         try:
-            points = strategy.example_points(self.shape, self.goal.examples, self.depth, self.settings)
+            points = strategy.example_points(
+                self.shape, self.goal.examples, self.depth, self.settings
+            )
         except Rebinds:
             return [(solver, 1)]
         if points is None:
             kind = self.grammar.types[self.grammar.start]
-            raise InputError(f"the grammar's programs give {kind}, and an example's output is not one")
-        return strategy.enumeration_plan(strategy.from_examples(points, self.deadline, True, self.report), solver, lambda: points.space)
+            raise InputError(
+                f"the grammar's programs give {kind}, and an example's output is not one"
+            )
+        return strategy.enumeration_plan(
+            strategy.from_examples(points, self.deadline, True, self.report),
+            solver,
+            lambda: points.space,
+        )
 
     def solve(self, method: str) -> Synthesis:
         if self.depth is not None and self.depth < self.shape.shallowest:
-            return Synthesis(Status.IMPOSSIBLE, f"the shallowest program has depth {self.shape.shallowest}")
+            return Synthesis(
+                Status.IMPOSSIBLE, f"the shallowest program has depth {self.shape.shallowest}"
+            )
         if (clash := self.goal.contradiction()) is not None:
             return Synthesis(Status.IMPOSSIBLE, clash)
         outcome = strategy.first_settled(self._plan(method), self.deadline)
         if not outcome.programs:
-            return Synthesis(Status.IMPOSSIBLE if outcome.proved else Status.UNKNOWN, outcome.reason)
+            return Synthesis(
+                Status.IMPOSSIBLE if outcome.proved else Status.UNKNOWN, outcome.reason
+            )
         program: Program = outcome.programs[0]
         models = [*self._allowed, *self.spec.counterexamples] if self.spec else []
         self.goal.confirm(program, [Decoder(model)(self._inputs) for model in models])

@@ -27,16 +27,32 @@ _SECONDS_FOR_A_BOUND = 1.0
 
 def text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
     """Separators in the examples, and what all their outputs have that their inputs lack."""
-    rows = [("\0".join(v for v in inputs if isinstance(v, str)), output if isinstance(output, str) else "") for inputs, output in pairs[:200]]
-    marks = Counter(mark for row in rows for mark in dict.fromkeys(re.findall(r"[^\w\0]|_", "".join(row))))
+    rows = [
+        (
+            "\0".join(v for v in inputs if isinstance(v, str)),
+            output if isinstance(output, str) else "",
+        )
+        for inputs, output in pairs[:200]
+    ]
+    marks = Counter(
+        mark for row in rows for mark in dict.fromkeys(re.findall(r"[^\w\0]|_", "".join(row)))
+    )
     first, *others = [output for _, output in rows] or [""]
     shared, start = [], 0
     while start < len(first):
-        ends = [end for end in range(start + 1, min(len(first), start + 40) + 1) if all(first[start:end] in text for text in others)]
+        ends = [
+            end
+            for end in range(start + 1, min(len(first), start + 40) + 1)
+            if all(first[start:end] in text for text in others)
+        ]
         if ends and any(first[start : ends[-1]] not in given for given, _ in rows):
             shared.append(first[start : ends[-1]])
         start = ends[-1] if ends else start + 1
-    labels = [text for text, count in Counter(output for _, output in rows).items() if count > 1 or len(rows) < 3]
+    labels = [
+        text
+        for text, count in Counter(output for _, output in rows).items()
+        if count > 1 or len(rows) < 3
+    ]
     return [*shared[:6], *[mark for mark, _ in marks.most_common(6)], "", *labels[:4]]
 
 
@@ -45,9 +61,19 @@ def constants(kind: Type, seen: Sequence[Any]) -> list[Any]:
     width = getattr(kind.python, "width", 0)
     usual = [1, 0, width - 1, -1, 1 << width - 1] if width else [0, 1, 2, -1]
     found: list[Any] = []
-    for value in (*usual, *seen, *[getattr(getattr(kind, "base", kind), bound, 0) for bound in ("low", "high")][: 2 * (not width)]):
+    for value in (
+        *usual,
+        *seen,
+        *[getattr(getattr(kind, "base", kind), bound, 0) for bound in ("low", "high")][
+            : 2 * (not width)
+        ],
+    ):
         with contextlib.suppress(ValueError, TypeError, OverflowError, KeyError):
-            if (value := kind.convert(kind.python(value) if width and isinstance(value, int) else value)) not in found:
+            if (
+                value := kind.convert(
+                    kind.python(value) if width and isinstance(value, int) else value
+                )
+            ) not in found:
                 found.append(value)
     return found[: _MOST_CONSTANTS if kind.python is not str else 2 * _MOST_CONSTANTS]
 
@@ -64,7 +90,9 @@ def least_bits_of(kind: Type, others: Sequence[Any], settings: Settings) -> floa
 
     deadline, penalties = Deadline(_SECONDS_FOR_A_BOUND), Penalties(Finite())
     with contextlib.suppress(AnnotationError, LiftError, Timeout):
-        if (run := running.run(bits, settings, deadline)).unexplored is FALSE and run.finished is not FALSE:
+        if (
+            run := running.run(bits, settings, deadline)
+        ).unexplored is FALSE and run.finished is not FALSE:
             penalties.charge(TRUE, run.value)
             found = least_bits(settings.solver, [run.finished], penalties, deadline)
             if found.status is Status.OPTIMAL and found.model is not None:
@@ -76,13 +104,29 @@ def _integer(kind: scalars.IntType, generator: random.Random) -> int:
     low, high = kind.low, kind.high
     if width := getattr(kind.python, "width", 0):
         shift = generator.randrange(width)
-        patterns = [generator.getrandbits(width)] * 5 + [generator.getrandbits(width) << shift, generator.getrandbits(width) >> shift]
-        value = kind.python(generator.choice([*patterns, generator.choice([0, 1, -1, 1 << width - 1, (1 << width - 1) - 1, 1 << shift])]))
+        patterns = [generator.getrandbits(width)] * 5 + [
+            generator.getrandbits(width) << shift,
+            generator.getrandbits(width) >> shift,
+        ]
+        value = kind.python(
+            generator.choice(
+                [
+                    *patterns,
+                    generator.choice([0, 1, -1, 1 << width - 1, (1 << width - 1) - 1, 1 << shift]),
+                ]
+            )
+        )
     else:
         value = generator.randint(-(scale := generator.choice([3, 12, 12, 100])), scale)
     if low <= value <= high:
         return int(value)
-    return generator.randint(low, high) if high - low < math.inf else low + abs(value) if value < low else high - abs(value)
+    return (
+        generator.randint(low, high)
+        if high - low < math.inf
+        else low + abs(value)
+        if value < low
+        else high - abs(value)
+    )
 
 
 def sample(kind: Type, generator: random.Random, like: Sequence[Any] = ()) -> Any:
@@ -94,11 +138,20 @@ def sample(kind: Type, generator: random.Random, like: Sequence[Any] = ()) -> An
             return kind.python(Fraction(generator.randint(-40, 40), generator.choice([1, 2, 4])))
         case scalars.StrType():
             a, b = (generator.choice([*like] or ["ab c", "A-1", ""]) for _ in "ab")
-            return (a[: generator.randint(0, len(a))] + b[generator.randint(0, len(b)) :]).ljust(kind.least, "a")[: min(kind.most, 1000)]  # type: ignore[misc]
+            return (a[: generator.randint(0, len(a))] + b[generator.randint(0, len(b)) :]).ljust(
+                kind.least, "a"
+            )[: min(kind.most, 1000)]  # type: ignore[misc]
         case compounds.RecordType():
             return kind.make([sample(field, generator) for field in kind.fields.values()])
         case compounds.SequenceType():
-            return kind.python([sample(kind.item, generator) for _ in range(generator.randint(kind.least, int(min(kind.most, kind.least + 6))))])
+            return kind.python(
+                [
+                    sample(kind.item, generator)
+                    for _ in range(
+                        generator.randint(kind.least, int(min(kind.most, kind.least + 6)))
+                    )
+                ]
+            )
         case compounds.UnionType():
             return sample(generator.choice(kind.options), generator, like=())
         case compounds.RefinedType():

@@ -64,14 +64,18 @@ class Holes:
 
 def _site() -> Site:
     frame = users_frame()
-    _, line, _, column = next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+    _, line, _, column = next(
+        itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
+    )
     return frame.f_code.co_filename, line or 0, column or 0
 
 
 def _filling(kind: str) -> Any:
     site = _site()
     if site not in FILLINGS.get({}):
-        raise SolverlangError(f"{site[0]}:{site[1]}: this sl.{kind} has no value; pass its function to sl.synthesize, and call the result")
+        raise SolverlangError(
+            f"{site[0]}:{site[1]}: this sl.{kind} has no value; pass its function to sl.synthesize, and call the result"
+        )
     return FILLINGS.get()[site]
 
 
@@ -101,14 +105,21 @@ def _unknown(kind: str, build: Callable[[Holes], Value]) -> Value:
 
 @intrinsic(hole)
 def _hole(annotation: Any = int) -> Value:
-    return snapshot(_unknown("hole", lambda holes: holes.make(lambda: running.fresh(type_of(annotation), "hole"))))
+    return snapshot(
+        _unknown(
+            "hole", lambda holes: holes.make(lambda: running.fresh(type_of(annotation), "hole"))
+        )
+    )
 
 
 @intrinsic(choose)
 def _choose(*options: Value) -> Value:
     if not options:
         raise SolverlangError("sl.choose needs at least one option")
-    index = _unknown("choose", lambda holes: holes.make(lambda: wrap(variable("choice", INT, 0, len(options) - 1))))
+    index = _unknown(
+        "choose",
+        lambda holes: holes.make(lambda: wrap(variable("choice", INT, 0, len(options) - 1))),
+    )
     term = integer(index) if type(index) is int else index.term
     if term.high >= len(options):
         raise SolverlangError("an sl.choose must have as many options each time that it runs")
@@ -118,4 +129,6 @@ def _choose(*options: Value) -> Value:
 @intrinsic(expression)
 def _expression(grammar: Grammar, /, depth: int = 3, **inputs: Value) -> Value:
     checked_depth(depth)
-    return calls.call(_unknown("expression", lambda holes: holes.programs(grammar, inputs, depth)), **inputs)
+    return calls.call(
+        _unknown("expression", lambda holes: holes.programs(grammar, inputs, depth)), **inputs
+    )

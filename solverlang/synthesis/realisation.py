@@ -37,7 +37,10 @@ def _linear(term: Term, factor: int, parts: dict[Term, int]) -> dict[Term, int]:
 def _total(parts: dict[Term, int], sign: int) -> Term:
     """The summands whose coefficients have this sign, as a sum with positive coefficients."""
     sizes = {term: sign * factor for term, factor in parts.items() if sign * factor > 0}
-    items = [integer(n) if t.op is CONST else t if n == 1 else node(ops.MUL, (t, integer(n))) for t, n in sizes.items()]
+    items = [
+        integer(n) if t.op is CONST else t if n == 1 else node(ops.MUL, (t, integer(n)))
+        for t, n in sizes.items()
+    ]
     return reduce(lambda a, b: node(ops.ADD, (a, b)), items) if items else _ZERO
 
 
@@ -45,7 +48,13 @@ def _respellings(term: Term) -> Iterator[Term]:
     """The term, and others of the same meaning. They are built as they are, without simplifying."""
     op, args = term.op, term.args
     if op in (ops.AND, ops.OR) and len(args) > 2:
-        yield node(op, (node(op, args[: len(args) // 2]) if len(args) > 3 else args[0], node(op, args[len(args) // 2 :])))
+        yield node(
+            op,
+            (
+                node(op, args[: len(args) // 2]) if len(args) > 3 else args[0],
+                node(op, args[len(args) // 2 :]),
+            ),
+        )
         return
     yield term
     comparison = args[0] if op is ops.NOT else term
@@ -65,9 +74,18 @@ def _respellings(term: Term) -> Iterator[Term]:
         parts = _linear(term, 1, {})
         plus, minus = _total(parts, 1), _total(parts, -1)
         yield plus if minus is _ZERO else node(ops.SUB, (plus, minus))
-        count = term.value if op is CONST else args[1].value if op is ops.MUL and args[1].op is CONST else 0
+        count = (
+            term.value
+            if op is CONST
+            else args[1].value
+            if op is ops.MUL and args[1].op is CONST
+            else 0
+        )
         if 1 < count <= _LONGEST_SUM:
-            halves = [_total({integer(1) if op is CONST else args[0]: n}, 1) for n in (count // 2, count - count // 2)]
+            halves = [
+                _total({integer(1) if op is CONST else args[0]: n}, 1)
+                for n in (count // 2, count - count // 2)
+            ]
             yield node(ops.ADD, tuple(halves))
     elif op is CONST and term.sort is BOOL:
         yield node(ops.LE, (_ZERO, _ZERO)) if term is TRUE else node(ops.NOT, (TRUE,))
@@ -79,7 +97,11 @@ def _matches(pattern: Term, term: Term, found: dict[Term, Term]) -> Iterator[dic
             yield {**found, pattern: term}
     elif pattern.op is CONST:
         yield from [found] * (pattern is term)
-    elif pattern.op is term.op and pattern.value == term.value and len(pattern.args) == len(term.args):
+    elif (
+        pattern.op is term.op
+        and pattern.value == term.value
+        and len(pattern.args) == len(term.args)
+    ):
         swaps = len(term.args) == 2 and (term.op.commutes or term.op in (ops.AND, ops.OR))
         for args in (term.args, term.args[::-1])[: 1 + swaps]:
             partial = [found]
@@ -103,8 +125,14 @@ class Realiser:
             options = []
             for spelling in dict.fromkeys(_respellings(term)):
                 if not (options and options[0].size == 1):
-                    options += [p for rule in self.space.shape.usable[nonterminal] for p in self._by_rule(rule, spelling)]
-            self._known[nonterminal, term] = min(options, key=lambda program: program.size, default=None)
+                    options += [
+                        p
+                        for rule in self.space.shape.usable[nonterminal]
+                        for p in self._by_rule(rule, spelling)
+                    ]
+            self._known[nonterminal, term] = min(
+                options, key=lambda program: program.size, default=None
+            )
         return self._known[nonterminal, term]
 
     def _by_rule(self, rule: Rule, term: Term) -> Iterator[Program]:
@@ -114,7 +142,11 @@ class Realiser:
         flat = list(zip(flat_parameters(rule), meaning.names, strict=True))
         given = {name: self.inputs.get(p.name, FALSE) for p, name in flat if p.role is Role.INPUT}
         for found in _matches(meaning.value, term, given):
-            if (parts := self._parts([(p, found.get(name)) for p, name in flat if p.role is not Role.INPUT])) is not None:
+            if (
+                parts := self._parts(
+                    [(p, found.get(name)) for p, name in flat if p.role is not Role.INPUT]
+                )
+            ) is not None:
                 yield Program(self.space.grammar, rule, parts)
                 return
 
@@ -127,7 +159,11 @@ class Realiser:
                 part = self.program(slot.nonterminal, term)
             else:
                 try:
-                    part = slot.type.convert(wrap(term, slot.type.python)) if term.op is CONST else None
+                    part = (
+                        slot.type.convert(wrap(term, slot.type.python))
+                        if term.op is CONST
+                        else None
+                    )
                 except ValueError:
                     return None
             if part is None:

@@ -28,7 +28,12 @@ class Synthesis(Result):
     """
 
     def __init__(
-        self, status: Status, reason: str = "", program: Any = None, shortest: bool = False, method: str = ""
+        self,
+        status: Status,
+        reason: str = "",
+        program: Any = None,
+        shortest: bool = False,
+        method: str = "",
     ) -> None:
         super().__init__(status, reason)
         self.program, self.shortest, self.method = program, shortest, method
@@ -37,5 +42,14 @@ class Synthesis(Result):
         if self.program is None:
             return []
         size = f"{self.program.bits:.2f} bits, " if hasattr(self.program, "bits") else ""
-        known = "" if not size else "the shortest, " if self.shortest else "not known to be the shortest, "
-        return [*[f"  {line}" for line in str(self.program).splitlines()], f"  ({size}{known}by {self.method})"]
+        known = (
+            ""
+            if not size
+            else "the shortest, "
+            if self.shortest
+            else "not known to be the shortest, "
+        )
+        return [
+            *[f"  {line}" for line in str(self.program).splitlines()],
+            f"  ({size}{known}by {self.method})",
+        ]

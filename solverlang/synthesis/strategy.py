@@ -41,7 +41,9 @@ def first_settled(plan: Sequence[tuple[Method, float]], deadline: Deadline) -> O
     reason = ""
     for method, share in plan:
         try:
-            outcome = method(deadline.within(deadline.remaining * share if share <= 1 else _FIRST_GLANCE))
+            outcome = method(
+                deadline.within(deadline.remaining * share if share <= 1 else _FIRST_GLANCE)
+            )
         except Timeout as error:
             outcome = Outcome(reason=str(error) if share == 1 else "")
         except Rebinds:
@@ -49,7 +51,9 @@ def first_settled(plan: Sequence[tuple[Method, float]], deadline: Deadline) -> O
         if outcome.settled:
             return outcome
         reason = outcome.reason or reason
-    return Outcome(reason=deadline.reason if deadline.expired else reason or "no method applies to this task")
+    return Outcome(
+        reason=deadline.reason if deadline.expired else reason or "no method applies to this task"
+    )
 
 
 GLANCE = math.inf
@@ -60,33 +64,72 @@ def _enumerate(search: Search, deadline: Deadline, whole: Deadline, polish: bool
     found: Found = search.find(deadline)
     if found.program is not None and polish:
         found = search.shorten(found, whole.within(max(_LEAST_POLISH, 1e9 - clock.remaining)))
-    return Outcome([found.program] if found.program else (), found.method, found.proved, found.reason)
+    return Outcome(
+        [found.program] if found.program else (), found.method, found.proved, found.reason
+    )
 
 
-def example_points(shape: Shape, examples: Sequence[tuple[dict[str, Any], Any]], depth: int | None, settings: Settings) -> Points | None:
+def example_points(
+    shape: Shape,
+    examples: Sequence[tuple[dict[str, Any], Any]],
+    depth: int | None,
+    settings: Settings,
+) -> Points | None:
     """None if an output is not of the grammar's type, so that no program can give it."""
     grammar = shape.grammar
     kind = grammar.types[grammar.start]
-    rows = [{name: coerced(grammar.declared[name], value) for name, value in inputs.items()} for inputs, _ in examples]
+    rows = [
+        {name: coerced(grammar.declared[name], value) for name, value in inputs.items()}
+        for inputs, _ in examples
+    ]
     outputs = [coerced(kind, output) for _, output in examples]
-    if any(output != given or not kind.admits(output) for output, (_, given) in zip(outputs, examples, strict=True)):
+    if any(
+        output != given or not kind.admits(output)
+        for output, (_, given) in zip(outputs, examples, strict=True)
+    ):
         return None
-    seen = [*guesses.text_constants([(row.values(), output) for row, output in zip(rows, outputs, strict=True)]), *outputs[:2]]
-    large = any(type(value) is int and abs(value) >= LARGEST for value in itertools.chain(outputs, *[row.values() for row in rows]))
-    points = Points(Space(shape, settings, depth, lambda hole: guesses.constants(hole, seen[: -2 if hole.python is str else None]), large))
+    seen = [
+        *guesses.text_constants(
+            [(row.values(), output) for row, output in zip(rows, outputs, strict=True)]
+        ),
+        *outputs[:2],
+    ]
+    large = any(
+        type(value) is int and abs(value) >= LARGEST
+        for value in itertools.chain(outputs, *[row.values() for row in rows])
+    )
+    points = Points(
+        Space(
+            shape,
+            settings,
+            depth,
+            lambda hole: guesses.constants(hole, seen[: -2 if hole.python is str else None]),
+            large,
+        )
+    )
     points.extend(rows, outputs)
     return points
 
 
 def from_examples(points: Points, whole: Deadline, polish: bool, report: Report) -> Method:
-    return lambda deadline: _enumerate(Search(points, lambda _: False, report), deadline, whole, polish)
+    return lambda deadline: _enumerate(
+        Search(points, lambda _: False, report), deadline, whole, polish
+    )
 
 
 class FromFormula:
     """The methods that work on a specification's formula."""
 
-    def __init__(self, spec: Specification, depth: int | None, whole: Deadline, polish: bool, report: Report) -> None:
-        self.spec, self.depth, self.whole, self.polish, self.report = spec, depth, whole, polish, report
+    def __init__(
+        self, spec: Specification, depth: int | None, whole: Deadline, polish: bool, report: Report
+    ) -> None:
+        self.spec, self.depth, self.whole, self.polish, self.report = (
+            spec,
+            depth,
+            whole,
+            polish,
+            report,
+        )
         self.unknown = spec.unknowns[0]
         self._space: Space | None = None
         self._realisers: dict[tuple[Term, ...], Realiser] = {}
@@ -94,7 +137,12 @@ class FromFormula:
 
     @property
     def space(self) -> Space:
-        self._space = self._space or Space(self.unknown.shape, self.spec.settings, self.depth, lambda hole: guesses.constants(hole, self.spec.constants))
+        self._space = self._space or Space(
+            self.unknown.shape,
+            self.spec.settings,
+            self.depth,
+            lambda hole: guesses.constants(hole, self.spec.constants),
+        )
         return self._space
 
     def plan(self, solver: Method | None = None) -> list[tuple[Method, float]]:
@@ -107,20 +155,36 @@ class FromFormula:
             return [*modest, (solver, 1)]
         if self.spec.pointwise() is None:
             return [(self.by_horn_clauses, 0.9), (self.by_cases, 0.3), *modest, (solver, 1)]
-        return [(self.by_cases, 0.8), *enumeration_plan(self.by_enumeration, solver, lambda: self.space)]
+        return [
+            (self.by_cases, 0.8),
+            *enumeration_plan(self.by_enumeration, solver, lambda: self.space),
+        ]
 
     def _whatever_the_programs(self, deadline: Deadline) -> Outcome:
-        spaces = [Space(u.shape, self.spec.settings, self.depth, lambda hole: guesses.constants(hole, ())) for u in self.spec.unknowns]
+        spaces = [
+            Space(u.shape, self.spec.settings, self.depth, lambda hole: guesses.constants(hole, ()))
+            for u in self.spec.unknowns
+        ]
         programs = [program for space in spaces if (program := _simplest(space))]
         if len(programs) < len(spaces):
             return Outcome()
-        return Outcome(proved=True) if self.spec.refutation(programs, deadline) else Outcome(programs, "enumeration")
+        return (
+            Outcome(proved=True)
+            if self.spec.refutation(programs, deadline)
+            else Outcome(programs, "enumeration")
+        )
 
     def _realised(self, term: Term, inputs: Sequence[Term]) -> Program | None:
         if (inputs := tuple(inputs)) not in self._realisers:
-            self._realisers[inputs] = Realiser(self.space, dict(zip(self.unknown.inputs, inputs, strict=True)), self.whole)
+            self._realisers[inputs] = Realiser(
+                self.space, dict(zip(self.unknown.inputs, inputs, strict=True)), self.whole
+            )
         program = self._realisers[inputs].program(self.unknown.grammar.start, term)
-        return program if program is None or self.depth is None or program.depth <= self.depth else None
+        return (
+            program
+            if program is None or self.depth is None or program.depth <= self.depth
+            else None
+        )
 
     def by_enumeration(self, deadline: Deadline) -> Outcome:
         single = self.spec.pointwise()
@@ -136,13 +200,18 @@ class FromFormula:
 
             try:
                 if len(points):
-                    return _enumerate(Search(points, refute, self.report), deadline, self.whole, self.polish)
+                    return _enumerate(
+                        Search(points, refute, self.report), deadline, self.whole, self.polish
+                    )
                 simplest = _simplest(self.space)
                 if simplest is None or not refute(simplest):
                     return Outcome([simplest] if simplest else (), "enumeration")
             except _OutputsVary:
                 continue
-        return Outcome(proved=sampler.hopeless, reason="on some input, no output meets the specification" * sampler.hopeless)
+        return Outcome(
+            proved=sampler.hopeless,
+            reason="on some input, no output meets the specification" * sampler.hopeless,
+        )
 
     def by_cases(self, deadline: Deadline) -> Outcome:
         single = self.spec.pointwise_part()
@@ -159,18 +228,30 @@ class FromFormula:
         outcome = Outcome(programs, "case analysis")
         if self.polish and self.spec.pointwise() is not None:
             shorter = first_settled([(self.by_enumeration, 1)], self.whole.within(_LEAST_POLISH))
-            outcome = shorter if shorter.programs and shorter.programs[0].bits <= programs[0].bits else outcome
+            outcome = (
+                shorter
+                if shorter.programs and shorter.programs[0].bits <= programs[0].bits
+                else outcome
+            )
         return outcome
 
     def by_horn_clauses(self, deadline: Deadline) -> Outcome:
         """An invariant, from a solver of Horn clauses, if the grammar can say whatever that finds."""
         unknown, sorts = self.unknown, {term.sort for term in postorder([self.spec.formula])}
-        if unknown.value.sort is not BOOL or not sorts <= {BOOL, INT} or unknown.shape.least_bits_beyond(50) == math.inf:
+        if (
+            unknown.value.sort is not BOOL
+            or not sorts <= {BOOL, INT}
+            or unknown.shape.least_bits_beyond(50) == math.inf
+        ):
             return Outcome()
-        if self.spec.settings.solver not in ("auto", "portfolio", "z3") or (INT in sorts and not self.space.guessed):
+        if self.spec.settings.solver not in ("auto", "portfolio", "z3") or (
+            INT in sorts and not self.space.guessed
+        ):
             return Outcome()
         clauses = []
-        for part in conjuncts(expand_calls(self.spec.formula, lambda f, _: TRUE if f == unknown.defined else None)):
+        for part in conjuncts(
+            expand_calls(self.spec.formula, lambda f, _: TRUE if f == unknown.defined else None)
+        ):
             copies = {name: renamed(name) for name in variables([part])}
             clauses.append(apply(ops.FORALL, *copies.values(), substitute(part, copies)))
         with Session("z3", clauses) as session:
@@ -178,19 +259,28 @@ class FromFormula:
         if answer.model is None:
             return Outcome(proved=answer.decided)
         meaning = answer.model.functions.get(unknown.value)
-        program = self._realised(meaning(*unknown.parameters) if meaning else FALSE, unknown.parameters)
+        program = self._realised(
+            meaning(*unknown.parameters) if meaning else FALSE, unknown.parameters
+        )
         if program is None or self.spec.refutation([program], self.whole) is not None:
             return Outcome()
         return Outcome([program], "Horn clauses")
 
     def by_solver(self, deadline: Deadline) -> Outcome:
-        self._whole = self._whole or Deepening(self.spec, [u.shape for u in self.spec.unknowns], self.whole, self.report)
+        self._whole = self._whole or Deepening(
+            self.spec, [u.shape for u in self.spec.unknowns], self.whole, self.report
+        )
         return self._whole(deadline)
 
     def by_linear_solver(self, deadline: Deadline) -> Outcome:
         """Solvers stall on products of unknowns, and CEGIS can chase large constants for ever."""
-        shapes = [linear_part(unknown.shape, self.spec.settings, unknown.inputs) for unknown in self.spec.unknowns]
-        return Deepening(self.spec, shapes, self.whole, self.report, modest=True)(deadline)._replace(proved=False)
+        shapes = [
+            linear_part(unknown.shape, self.spec.settings, unknown.inputs)
+            for unknown in self.spec.unknowns
+        ]
+        return Deepening(self.spec, shapes, self.whole, self.report, modest=True)(
+            deadline
+        )._replace(proved=False)
 
 
 class _OutputsVary(Exception):
@@ -199,14 +289,23 @@ class _OutputsVary(Exception):
 
 def _simplest(space: Space) -> Program | None:
     def built(key: Any) -> Program | None:
-        options = sorted(space.alternatives[key], key=lambda option: max([space.shape.heights[c[0]] for c in option[1]], default=0))
+        options = sorted(
+            space.alternatives[key],
+            key=lambda option: max([space.shape.heights[c[0]] for c in option[1]], default=0),
+        )
         children = [built(child) for child in options[0][1]] if options else [None]
-        return None if None in children else options[0][0].program([child for child in children if child])
+        return (
+            None
+            if None in children
+            else options[0][0].program([child for child in children if child])
+        )
 
     return built(space.start)
 
 
-def enumeration_plan(enumeration: Method, solver: Method, space: Callable[[], Space]) -> list[tuple[Method, float]]:
+def enumeration_plan(
+    enumeration: Method, solver: Method, space: Callable[[], Space]
+) -> list[tuple[Method, float]]:
     """Enumeration leads. The solver gets time when the grammar has constants that only it can find."""
 
     def glance(deadline: Deadline) -> Outcome:

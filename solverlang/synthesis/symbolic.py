@@ -28,7 +28,9 @@ _LEAST_POLISH = 1.0  # seconds spent looking for a shorter program, however fast
 class Attempt:
     """A goal traced on a program with holes. `make` builds that program inside the run."""
 
-    def __init__(self, goal: Goal, make: Callable[[Holes], Value], settings: Settings, deadline: Deadline) -> None:
+    def __init__(
+        self, goal: Goal, make: Callable[[Holes], Value], settings: Settings, deadline: Deadline
+    ) -> None:
         self.goal, self.solver, self.holes = goal, settings.solver, Holes()
         self.inputs: dict[str, Value] = {}
 
@@ -36,22 +38,30 @@ class Attempt:
             self.program = make(self.holes)
             goal.trace(self.program, self.inputs)
 
-        self.run = run = running.run(body, settings, deadline, holes=self.holes, bendable=self.holes.mentioned_in)
+        self.run = run = running.run(
+            body, settings, deadline, holes=self.holes, bendable=self.holes.mentioned_in
+        )
         self._excluded = reached(run.endings.excluded)
         self._valid = all_of(self.holes.constraints)
-        self.cegis = Cegis(self.solver, or_(run.finished, self._excluded), self._valid, self.holes.owns)
+        self.cegis = Cegis(
+            self.solver, or_(run.finished, self._excluded), self._valid, self.holes.owns
+        )
 
     def _ask(self, deadline: Deadline, *formulas: Term) -> Answer:
         return check(self.solver, deadline, self._valid, *formulas)
 
     def _raise_mistakes(self, decode: Callable[[Model], Any], deadline: Deadline) -> None:
         """When nothing is found, a type error in the goal is the likelier cause."""
-        mistakes = [ending for ending in self.run.endings.raised if issubclass(ending.cause, MISTAKES)]
+        mistakes = [
+            ending for ending in self.run.endings.raised if issubclass(ending.cause, MISTAKES)
+        ]
         if (model := self._ask(deadline, reached(mistakes)).model) is None:
             return
         program, point = decode(model), Decoder(model)(self.inputs)
         thunks = [lambda e=example: program(**e.inputs) for example in self.goal.examples]
-        thunks += [lambda: invoke(plain_call, self.goal.spec, point, program)] * (self.goal.spec is not None)  # type: ignore[list-item]
+        thunks += [lambda: invoke(plain_call, self.goal.spec, point, program)] * (
+            self.goal.spec is not None
+        )  # type: ignore[list-item]
         for thunk in thunks:
             if isinstance(error := replay(thunk, self.run.written).error, MISTAKES):
                 raise error
@@ -61,11 +71,17 @@ class Attempt:
         for guard, bits in self.holes.costs:
             penalties.charge(guard, bits)
         shorter = self.cegis.cheapest(penalties, self.holes.preferences, deadline)
-        if shorter.model is None or found.model is None or penalties.total(shorter.model) > penalties.total(found.model) + 1e-9:
+        if (
+            shorter.model is None
+            or found.model is None
+            or penalties.total(shorter.model) > penalties.total(found.model) + 1e-9
+        ):
             return found
         return shorter
 
-    def solve(self, decode: Callable[[Model], Any], deadline: Deadline, report: Callable[[str], None]) -> Synthesis:
+    def solve(
+        self, decode: Callable[[Model], Any], deadline: Deadline, report: Callable[[str], None]
+    ) -> Synthesis:
         began = deadline.remaining if deadline.seconds < float("inf") else 0.0
         found = self.cegis.complete(deadline, report)
         if found.model is None:
@@ -75,17 +91,28 @@ class Attempt:
             reason = unexplored_reason(self.run, lambda term: self._ask(deadline, term))
             return Synthesis(Status.UNKNOWN if reason else Status.IMPOSSIBLE, reason)
         if self.holes.costs:
-            found = self._shortened(found, deadline.within(max(_LEAST_POLISH, 2 * (began - deadline.remaining))))
+            found = self._shortened(
+                found, deadline.within(max(_LEAST_POLISH, 2 * (began - deadline.remaining)))
+            )
         assert found.model is not None
         points = list(self.cegis.points)
         if self._excluded is not FALSE:
-            allowed = check(self.solver, deadline, not_(fixed(self._excluded, self.cegis.holes, found.model)))
+            allowed = check(
+                self.solver, deadline, not_(fixed(self._excluded, self.cegis.holes, found.model))
+            )
             if allowed.model is None:
-                return Synthesis(Status.UNKNOWN, allowed.reason or "the specification's assumptions contradict each other, so any program would do")
+                return Synthesis(
+                    Status.UNKNOWN,
+                    allowed.reason
+                    or "the specification's assumptions contradict each other, so any program would do",
+                )
             points.append(allowed.model)
         program = decode(found.model)
         points = [point for point in points if not self._is_excluded(point, found.model)]
-        replay(lambda: self.goal.confirm(program, [Decoder(point)(self.inputs) for point in points]), self.run.written)
+        replay(
+            lambda: self.goal.confirm(program, [Decoder(point)(self.inputs) for point in points]),
+            self.run.written,
+        )
         shortest = found.status is Status.OPTIMAL and self.run.unexplored is FALSE
         return Synthesis(Status.FOUND, "", program, shortest, "the solver")
 

@@ -45,6 +45,8 @@ def synthesize(
                 return GrammarTask(target, goal, depth, settings, deadline, report).solve(method)
             goal = goal if goal.examples or spec else Goal.of_own_assertions(target)
             attempt = Attempt(goal, lambda _: target, settings, deadline)
-            return attempt.solve(lambda model: Completed(target, attempt.holes, model), deadline, report)
+            return attempt.solve(
+                lambda model: Completed(target, attempt.holes, model), deadline, report
+            )
         except Timeout as error:
             return Synthesis(Status.UNKNOWN, str(error))

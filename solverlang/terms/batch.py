@@ -29,7 +29,11 @@ def dtype_of(sort: Sort) -> Any:
 
 
 def _is_large(values: Array) -> bool:
-    return values.dtype == np.int64 and values.size > 0 and not -_SAFE < values.min() <= values.max() < _SAFE
+    return (
+        values.dtype == np.int64
+        and values.size > 0
+        and not -_SAFE < values.min() <= values.max() < _SAFE
+    )
 
 
 class Lanes:
@@ -64,7 +68,9 @@ class Lanes:
         return np.where(b == 0, a, a % np.where(b == 0, 1, b))
 
     def signed(self, values: Array) -> Array:
-        result: Array = (values << self._spare if self._spare else values).view(f"i{self._type.itemsize}")
+        result: Array = (values << self._spare if self._spare else values).view(
+            f"i{self._type.itemsize}"
+        )
         return result >> self._spare if self._spare else result
 
     def unsigned(self, values: Array) -> Array:
@@ -82,7 +88,9 @@ class Lanes:
 
     def cast(self, values: Array) -> Array:
         mask = (1 << self._result.width) - 1
-        cast: Array = (values & mask if values.dtype == object else values).astype(dtype_of(self._result))
+        cast: Array = (values & mask if values.dtype == object else values).astype(
+            dtype_of(self._result)
+        )
         return cast & np.array(mask, cast.dtype)
 
     def natural(self, values: Array) -> Array:
@@ -93,7 +101,9 @@ _lanes = cache(Lanes)
 
 
 def is_batchable(roots: Sequence[Term]) -> bool:
-    return all(has_lanes(t.sort) and (t.op.batch is not None or not t.args) for t in postorder(roots))
+    return all(
+        has_lanes(t.sort) and (t.op.batch is not None or not t.args) for t in postorder(roots)
+    )
 
 
 def kernel(roots: Sequence[Term], names: Sequence[Term]) -> Callable[..., list[Array]]:
@@ -104,15 +114,28 @@ def kernel(roots: Sequence[Term], names: Sequence[Term]) -> Callable[..., list[A
     """
     terms = [term for term in postorder(roots) if term.op is not VAR]
     place = {term: index for index, term in enumerate([*names, *terms])}
-    steps = [(t.op.batch, _lanes(t.args[0].sort, t.sort), t.value, [place[a] for a in t.args]) if t.args else None for t in terms]
+    steps = [
+        (t.op.batch, _lanes(t.args[0].sort, t.sort), t.value, [place[a] for a in t.args])
+        if t.args
+        else None
+        for t in terms
+    ]
     integers = any(term.sort is INT for term in terms) or any(name.sort is INT for name in names)
     huge = any(t.op is CONST and t.sort is INT and abs(t.value) >= _SAFE for t in terms)
 
     def run(arrays: Sequence[Array], exactly: bool) -> list[Array]:
-        values = [a.astype(object) if exactly and name.sort is INT else a for a, name in zip(arrays, names, strict=True)]
+        values = [
+            a.astype(object) if exactly and name.sort is INT else a
+            for a, name in zip(arrays, names, strict=True)
+        ]
         for term, step in zip(terms, steps, strict=True):
             if step is None:
-                values.append(np.array([term.value], object if exactly and term.sort is INT else dtype_of(term.sort)))
+                values.append(
+                    np.array(
+                        [term.value],
+                        object if exactly and term.sort is INT else dtype_of(term.sort),
+                    )
+                )
             else:
                 function, lanes, indices, sources = step
                 result = function(lanes, *indices, *[values[source] for source in sources])  # type: ignore[misc]

@@ -179,7 +179,11 @@ def apply(op: Operator, *args: Term, indices: tuple[Any, ...] = ()) -> Term:
     """The simplified application of any operator."""
     if op in _CONNECTIVES:
         return _CONNECTIVES[op](*args)
-    if op is not ops.CALL and args[0].op is CONST is args[-1].op and all(a.op is CONST for a in args):
+    if (
+        op is not ops.CALL
+        and args[0].op is CONST is args[-1].op
+        and all(a.op is CONST for a in args)
+    ):
         value = op.fold(args[0].sort.width, *indices, *[arg.value for arg in args])
         return const(value, result_sort(op, args, indices))
     if op.commutes:

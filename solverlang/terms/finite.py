@@ -37,7 +37,9 @@ class Finite:
     except for tests that are not finite, which are kept as they are.
     """
 
-    def __init__(self, most_values: int = 256, most_combinations: int = 4096, split_variables: bool = True) -> None:
+    def __init__(
+        self, most_values: int = 256, most_combinations: int = 4096, split_variables: bool = True
+    ) -> None:
         self._split_variables = split_variables
         self.most_values, self.most_combinations = most_values, most_combinations
         self._domains: dict[Term, Domain | None] = {}

@@ -200,7 +200,9 @@ class Reader:
         self.functions[form[1]] = Signature(tuple(p.sort for p in scope.values()), function)
         return function
 
-    def typed(self, expression: Expression, scope: Mapping[str, Term], sort: Sort, line: int) -> Term:
+    def typed(
+        self, expression: Expression, scope: Mapping[str, Term], sort: Sort, line: int
+    ) -> Term:
         term = self.term(expression, scope, line)
         term = _real(term) if sort is REAL else term
         if term.sort is not sort:

@@ -104,7 +104,9 @@ def node(op: Operator, args: tuple[Term, ...], indices: tuple[Any, ...] = ()) ->
     if entry is not None and (term := entry()) is not None:
         return term
     rule = op.sort
-    sort = args[-1].sort if rule is None else rule if isinstance(rule, Sort) else rule(args, indices)
+    sort = (
+        args[-1].sort if rule is None else rule if isinstance(rule, Sort) else rule(args, indices)
+    )
     return _create(key, op, args, sort, indices)
 
 
@@ -131,7 +133,9 @@ def _variable(of: Symbol) -> Term:
 
 def variable(name: str, sort: Sort, low: Any = -math.inf, high: Any = math.inf) -> Term:
     """A new variable, distinct from all others. The bounds are on an integer or a length."""
-    return _variable(symbol(name, sort, {INT: (low, high), STRING: (max(low, 0), high)}.get(sort, ())))
+    return _variable(
+        symbol(name, sort, {INT: (low, high), STRING: (max(low, 0), high)}.get(sort, ()))
+    )
 
 
 def atom_variable(name: str, values: tuple[Any, ...]) -> Term:

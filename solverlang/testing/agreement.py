@@ -12,10 +12,10 @@ from solverlang.deadline import Deadline
 from solverlang.errors import SolverError
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import Program
+from solverlang.grammar.unrolling import Shape
 from solverlang.queries.query import Replay, invoke, plain_call, replay, start, unknowns
 from solverlang.solvers import registry
 from solverlang.solvers.session import Session
-from solverlang.grammar.unrolling import Shape
 from solverlang.synthesis.denotations import Rebinds
 from solverlang.synthesis.enumeration.columns import LARGEST
 from solverlang.synthesis.enumeration.points import Points, run_batched
@@ -60,9 +60,17 @@ def is_value(symbolic: Value, plain: Any) -> Term:
             return FALSE
         return all_of([eq(length, integer(len(plain))), *map(is_value, slots, plain)])
     if type(symbolic) is Table:
-        pairs = [[and_(e.present, is_value(e[1:], wanted[1:])) for wanted in plain.entries] for e in symbolic.entries]
-        nothing_else = [any_of([not_(entry.present), *row]) for entry, row in zip(symbolic.entries, pairs, strict=True)]
-        return all_of([*nothing_else, *[any_of(row[i] for row in pairs) for i in range(len(plain.entries))]])
+        pairs = [
+            [and_(e.present, is_value(e[1:], wanted[1:])) for wanted in plain.entries]
+            for e in symbolic.entries
+        ]
+        nothing_else = [
+            any_of([not_(entry.present), *row])
+            for entry, row in zip(symbolic.entries, pairs, strict=True)
+        ]
+        return all_of(
+            [*nothing_else, *[any_of(row[i] for row in pairs) for i in range(len(plain.entries))]]
+        )
     if type(symbolic) is not type(plain):
         return FALSE
     if isinstance(symbolic, contents.SEQUENCES + contents.TABLES):
@@ -89,12 +97,20 @@ def _outcome(run: Run, plain: Replay) -> Term:
     return reached([ending for ending in run.endings.raised if ending.cause is type(plain.error)])
 
 
-def _compare(function: Any, types: dict[str, Type], values: dict[str, Any], solvers: Sequence[str], settings: Settings) -> int:
+def _compare(
+    function: Any,
+    types: dict[str, Type],
+    values: dict[str, Any],
+    solvers: Sequence[str],
+    settings: Settings,
+) -> int:
     """Check one input, and say how many solvers could decide it."""
     unknown: dict[str, Value] = {}
 
     def body() -> Value:
-        unknown.update({name: running.fresh(_fitted(kind, values[name]), name) for name, kind in types.items()})
+        unknown.update(
+            {name: running.fresh(_fitted(kind, values[name]), name) for name, kind in types.items()}
+        )
         given = snapshot(unknown)
         given_values = all_of(is_value(unknown[name], values[name]) for name in types)
         running.current().context = given_values  # so that loops end as they do on this input
@@ -117,7 +133,9 @@ def _compare(function: Any, types: dict[str, Type], values: dict[str, Any], solv
             continue
         decided += answer.decided
         if answer.model is not None:
-            raise AssertionError(f"on {values!r}, plain Python {plain}, but with {solver} the symbolic reading differs")
+            raise AssertionError(
+                f"on {values!r}, plain Python {plain}, but with {solver} the symbolic reading differs"
+            )
     return decided
 
 
@@ -135,14 +153,27 @@ def check_agreement(
     The random inputs are the same in every run.
     """
     settings, _ = start(None, None, None)
-    names = [info.name for info in registry.solvers() if info.installed] if solvers is None else solvers
+    names = (
+        [info.name for info in registry.solvers() if info.installed] if solvers is None else solvers
+    )
     types = subject.inputs if isinstance(subject, Grammar) else unknowns(subject)
-    functions: Any = strategies.programs(subject, depth) if isinstance(subject, Grammar) else st.just(subject)
+    functions: Any = (
+        strategies.programs(subject, depth) if isinstance(subject, Grammar) else st.just(subject)
+    )
     decided = []
     spaces: dict[bool, Space] = {}
 
-    @hypothesis.settings(max_examples=examples, deadline=None, derandomize=True, database=None, suppress_health_check=list(hypothesis.HealthCheck))
-    @hypothesis.given(functions, st.fixed_dictionaries({name: strategies.of_type(kind) for name, kind in types.items()}))
+    @hypothesis.settings(
+        max_examples=examples,
+        deadline=None,
+        derandomize=True,
+        database=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(
+        functions,
+        st.fixed_dictionaries({name: strategies.of_type(kind) for name, kind in types.items()}),
+    )
     def readings_agree(function: Any, values: dict[str, Any]) -> None:
         decided.append(_compare(function, types, values, names, settings))
         if isinstance(function, Program):
@@ -153,11 +184,15 @@ def check_agreement(
         raise AssertionError("no case could be lifted and decided, so nothing was checked")
 
 
-def _compare_batched(program: Program, values: dict[str, Any], settings: Settings, spaces: dict[bool, Space]) -> None:
+def _compare_batched(
+    program: Program, values: dict[str, Any], settings: Settings, spaces: dict[bool, Space]
+) -> None:
     large = any(type(value) is int and abs(value) >= LARGEST for value in values.values())
     try:
         if large not in spaces:
-            spaces[large] = Space(Shape(program.grammar, values), settings, None, lambda _: [], large)
+            spaces[large] = Space(
+                Shape(program.grammar, values), settings, None, lambda _: [], large
+            )
         points = Points(space := spaces[large])
         points.extend([values])
         space.lossy = False
@@ -168,4 +203,6 @@ def _compare_batched(program: Program, values: dict[str, Any], settings: Setting
     batched = points.column.decode(codes) if defined is None or defined[0] else []
     expected = [plain.value] if plain.error is None else []
     if batched != expected and repr(batched) != repr(expected) and not space.lossy:
-        raise AssertionError(f"on {values!r}, {program} {plain} in plain Python, but its batched reading gives {batched}")
+        raise AssertionError(
+            f"on {values!r}, {program} {plain} in plain Python, but its batched reading gives {batched}"
+        )

@@ -31,8 +31,13 @@ def of_type(kind: Type) -> st.SearchStrategy[Any]:
         case scalars.RealType():
             return st.fractions(max_denominator=1000) if kind.python is Fraction else st.floats()
         case scalars.StrType():
-            alphabets = (st.sampled_from("ab A1,-"), st.characters(max_codepoint=LAST_CHARACTER - 1))
-            return st.one_of([st.text(a, min_size=kind.least, max_size=_finite(kind.most)) for a in alphabets])
+            alphabets = (
+                st.sampled_from("ab A1,-"),
+                st.characters(max_codepoint=LAST_CHARACTER - 1),
+            )
+            return st.one_of(
+                [st.text(a, min_size=kind.least, max_size=_finite(kind.most)) for a in alphabets]
+            )
         case scalars.ChoiceType():
             return st.sampled_from(kind.options)
         case scalars.FunctionType():
@@ -40,7 +45,9 @@ def of_type(kind: Type) -> st.SearchStrategy[Any]:
         case compounds.RecordType():
             return st.tuples(*map(of_type, kind.fields.values())).map(kind.make)
         case compounds.SequenceType():
-            return st.lists(of_type(kind.item), min_size=kind.least, max_size=_finite(kind.most)).map(kind.python)
+            return st.lists(
+                of_type(kind.item), min_size=kind.least, max_size=_finite(kind.most)
+            ).map(kind.python)
         case compounds.TableType():
             sizes = {"min_size": kind.least, "max_size": _finite(kind.most)}
             if kind.item is None:
@@ -71,7 +78,10 @@ def programs(grammar: Grammar, depth: int | None = None) -> st.SearchStrategy[Pr
     shape = Shape(grammar, grammar.inputs)
 
     def by_rule(rule: Rule, left: int) -> st.SearchStrategy[Program]:
-        parts = [derived(slot.nonterminal, left - 1) if slot.is_child else of_type(slot.type) for slot in rule.slots]
+        parts = [
+            derived(slot.nonterminal, left - 1) if slot.is_child else of_type(slot.type)
+            for slot in rule.slots
+        ]
         return st.tuples(*parts).map(partial(Program, grammar, rule))
 
     @cache

@@ -54,7 +54,9 @@ def int_term(value: Value) -> Term:
     if not isinstance(value, Scalar):
         return integer(int(value))
     if type(value) is SymBits:
-        return signed_integer(value.term) if value.python.signed else apply(ops.FROM_BITS, value.term)
+        return (
+            signed_integer(value.term) if value.python.signed else apply(ops.FROM_BITS, value.term)
+        )
     return ite(value.term, ONE, ZERO) if value.term.sort is BOOL else value.term
 
 
@@ -164,7 +166,9 @@ def _integers(name: str, a: Term, b: Term) -> Any:
         if op is ops.DIV and _is_bounded(a):
             count = minimum(count, integer(signed_width(a)))
         count = count if count.op is CONST else bounded(count, "a shift count", (4, 6, 8, 10))
-        return splitting.split_term(count, lambda n: wrap(apply(op, a, integer(1 << max(n, 0)))), "a shift")
+        return splitting.split_term(
+            count, lambda n: wrap(apply(op, a, integer(1 << max(n, 0)))), "a shift"
+        )
     if name == "Pow":
         if b.op is not CONST:
             exponent = bounded(b, "an exponent", (4, 6, 8))
@@ -215,7 +219,9 @@ def _wrapping(name: str, a: Value, b: Value, kind: type[Wrapping]) -> Any:
     if not kind.signed:
         return wrap(apply(ops.BVUDIV if name == "FloorDiv" else ops.BVUREM, x, y), kind)
     if y.op is CONST and y.value <= kind.greatest and y.value.bit_count() == 1:
-        op, operand = (ops.BVAND, y.value - 1) if name == "Mod" else (ops.BVASHR, y.value.bit_length() - 1)
+        op, operand = (
+            (ops.BVAND, y.value - 1) if name == "Mod" else (ops.BVASHR, y.value.bit_length() - 1)
+        )
         return wrap(apply(op, x, const(operand, x.sort)), kind)
     remainder = apply(ops.BVSMOD, x, y)
     if name == "Mod":
@@ -248,7 +254,9 @@ def _reals(name: str, a: Value, b: Value) -> Any:
     if name == "Div":
         return wrap(quotient)
     whole = apply(ops.FLOOR, quotient)
-    return wrap(whole if name == "FloorDiv" else sub(x, apply(ops.MUL, y, apply(ops.TO_REAL, whole))))
+    return wrap(
+        whole if name == "FloorDiv" else sub(x, apply(ops.MUL, y, apply(ops.TO_REAL, whole)))
+    )
 
 
 def binary(name: str, a: Value, b: Value) -> Any:
@@ -270,7 +278,9 @@ def binary(name: str, a: Value, b: Value) -> Any:
         return _wrapping(name, a, b, right)
     if left is right is bool and name in _BITWISE:
         x, y = term_of(a), term_of(b)
-        return wrap(and_(x, y) if name == "BitAnd" else or_(x, y) if name == "BitOr" else not_(eq(x, y)))
+        return wrap(
+            and_(x, y) if name == "BitAnd" else or_(x, y) if name == "BitOr" else not_(eq(x, y))
+        )
     return _integers(name, int_term(a), int_term(b))
 
 
@@ -304,7 +314,9 @@ def _float_order(name: str, a: Value, b: Value) -> Term:
 
     floating = a if python_type(a) is float else b
     if python_type(a) is python_type(b) or (isinstance(floating, Scalar) and exact(a) and exact(b)):
-        return apply({"Eq": ops.FEQ, "Lt": ops.FLT, "LtE": ops.FLE}[name], float_term(a), float_term(b))
+        return apply(
+            {"Eq": ops.FEQ, "Lt": ops.FLT, "LtE": ops.FLE}[name], float_term(a), float_term(b)
+        )
     x = term_of(floating)
     special = or_(apply(ops.IS_NAN, x), apply(ops.IS_INFINITE, x))
     beyond = _float_order(name, *((floating, 0.0) if floating is a else (0.0, floating)))
@@ -324,7 +336,9 @@ def ordered(name: str, a: Value, b: Value) -> Term:
         if type(fraction) is Fraction and python_type(other) is not Fraction:
             if name == "Eq" and fraction.denominator != 1:
                 return FALSE
-            whole = math.floor(fraction) if (name == "Lt") == (fraction is a) else math.ceil(fraction)
+            whole = (
+                math.floor(fraction) if (name == "Lt") == (fraction is a) else math.ceil(fraction)
+            )
             return ordered(name, *((whole, b) if fraction is a else (a, whole)))
         op, x, y = ops.LE, real_term(a), real_term(b)
     elif left is right is bool and name == "Eq":
@@ -332,7 +346,11 @@ def ordered(name: str, a: Value, b: Value) -> Term:
     else:
         kind = a.python if type(a) is SymBits else b.python if type(b) is SymBits else None
         if kind is not None and _fits(a, kind) and _fits(b, kind):
-            op, x, y = ops.BVSLE if kind.signed else ops.BVULE, bits_term(a, kind), bits_term(b, kind)
+            op, x, y = (
+                ops.BVSLE if kind.signed else ops.BVULE,
+                bits_term(a, kind),
+                bits_term(b, kind),
+            )
         else:
             op, x, y = ops.LE, int_term(a), int_term(b)
     return eq(x, y) if name == "Eq" else apply(op, x, y) if name == "LtE" else not_(apply(op, y, x))
@@ -344,9 +362,15 @@ def floor(value: Value) -> Value:
         return wrap(apply(ops.FLOOR, value.term))
     trace = current()
     trace.raise_if(apply(ops.IS_NAN, value.term), ValueError, "cannot convert float NaN to integer")
-    trace.raise_if(apply(ops.IS_INFINITE, value.term), OverflowError, "cannot convert float infinity to integer")
+    trace.raise_if(
+        apply(ops.IS_INFINITE, value.term),
+        OverflowError,
+        "cannot convert float infinity to integer",
+    )
     whole = apply(ops.FFLOOR, value.term)
     for width in (32, 64, 1025):  # bits keep the problem in the theory that solvers are good at
-        if width == 1025 or not trace.feasible(apply(ops.FLE, const(2.0 ** (width - 1), FLOAT), apply(ops.FABS, whole))):
+        if width == 1025 or not trace.feasible(
+            apply(ops.FLE, const(2.0 ** (width - 1), FLOAT), apply(ops.FABS, whole))
+        ):
             break
     return wrap(signed_integer(apply(ops.FLOAT_TO_BITS, whole, indices=(width,))))

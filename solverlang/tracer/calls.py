@@ -106,7 +106,9 @@ def is_lifted(function: FunctionType) -> bool:
 def call(function: Value, /, *args: Value, **keywords: Value) -> Value:
     kind = type(function)
     if kind is MethodType:
-        if isinstance(function.__self__, iteration.Iterator) and function.__func__.__module__.startswith("solverlang."):
+        if isinstance(
+            function.__self__, iteration.Iterator
+        ) and function.__func__.__module__.startswith("solverlang."):
             return function(*args, **keywords)
         function, args = function.__func__, (function.__self__, *args)
         kind = type(function)
@@ -114,9 +116,7 @@ def call(function: Value, /, *args: Value, **keywords: Value) -> Value:
         return _enter(function, function, args, keywords)
     if kind is BuiltinFunctionType or kind is MethodWrapperType:
         receiver = function.__self__
-        if receiver is not None and not isinstance(receiver, ModuleType | type):
-            function, args = _unbound(function, receiver), (receiver, *args)
-        elif function.__name__ in ("fromkeys", "from_iterable"):  # C class methods with models
+        if (receiver is not None and not isinstance(receiver, ModuleType | type)) or function.__name__ in ("fromkeys", "from_iterable"):
             function, args = _unbound(function, receiver), (receiver, *args)
     elif isinstance(function, Symbolic) and kind is not SymFunction:
         if kind is Union or kind is SymAtom:
@@ -161,7 +161,9 @@ def _references(value: object) -> int:
 _UNSHARED = _references([])
 
 
-def _runs_as_it_is(function: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]) -> bool:
+def _runs_as_it_is(
+    function: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]
+) -> bool:
     """Whether this is a library's function, on plain data, with no effect that a fork must undo."""
     module = native.module_of(function)
     if module == "solverlang":
@@ -176,7 +178,9 @@ def _runs_as_it_is(function: FunctionType, args: tuple[Value, ...], keywords: di
     return (native.is_pure(function) or not current().forked) and native.is_data((args, keywords))
 
 
-def call_python(function: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
+def call_python(
+    function: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]
+) -> Value:
     trace = current()
     twins = trace.twins
     twin = twins.get(function)
@@ -186,7 +190,10 @@ def call_python(function: FunctionType, args: tuple[Value, ...], keywords: dict[
         module = native.module_of(function)
         if module in ("logging", "warnings") and function.__name__ != "getLogger":
             return None
-        if function.__name__ in ("dataclass", "total_ordering", "wraps") and module in ("dataclasses", "functools"):
+        if function.__name__ in ("dataclass", "total_ordering", "wraps") and module in (
+            "dataclasses",
+            "functools",
+        ):
             return function(*args, **keywords)
         if _runs_as_it_is(function, args, keywords):
             return native.call(function, args, keywords)
@@ -218,7 +225,9 @@ def _recursion(trace: Trace, outer: Any, args: tuple[Value, ...]) -> tuple[Any, 
     return trace.cursor.path, args, depth
 
 
-def _enter(function: FunctionType, twin: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
+def _enter(
+    function: FunctionType, twin: FunctionType, args: tuple[Value, ...], keywords: dict[str, Value]
+) -> Value:
     trace = current()
     if monotonic() > trace.deadline.end:
         trace.deadline.check()
@@ -230,7 +239,9 @@ def _enter(function: FunctionType, twin: FunctionType, args: tuple[Value, ...], 
     try:
         trace.unroll = function.__dict__.get(UNROLL, unroll)
         first = outer is None or function.__module__.startswith("solverlang.tracer")
-        trace.activations[code] = (trace.cursor.path, args, 0) if first else _recursion(trace, outer, args)
+        trace.activations[code] = (
+            (trace.cursor.path, args, 0) if first else _recursion(trace, outer, args)
+        )
         return twin(*args, **keywords)
     finally:
         trace.depth -= 1
@@ -248,10 +259,16 @@ def _argument_term(kind: type, value: Value) -> Any:
 def _apply_unknown(function: SymFunction | SolvedFunction, args: tuple[Value, ...]) -> Value:
     for index, arg in enumerate(args):
         if type(arg) is Union:
-            return splitting.split(arg, lambda x, i=index: _apply_unknown(function, (*args[:i], x, *args[i + 1 :])))  # type: ignore[misc]
-    terms = [_argument_term(kind, arg) for kind, arg in zip(function.parameters, args, strict=False)]
+            return splitting.split(
+                arg, lambda x, i=index: _apply_unknown(function, (*args[:i], x, *args[i + 1 :]))
+            )  # type: ignore[misc]
+    terms = [
+        _argument_term(kind, arg) for kind, arg in zip(function.parameters, args, strict=False)
+    ]
     if len(args) != len(function.parameters) or None in terms:
-        raise TypeError(f"this function takes ({', '.join(kind.__name__ for kind in function.parameters)})")
+        raise TypeError(
+            f"this function takes ({', '.join(kind.__name__ for kind in function.parameters)})"
+        )
     return function.applied(terms)
 
 
@@ -263,7 +280,11 @@ def _call_object(function: Any, args: tuple[Value, ...], keywords: dict[str, Val
     if isinstance(function, functools.partial):
         return call(function.func, *function.args, *args, **{**function.keywords, **keywords})
     if hasattr(function, "cache_info") or isinstance(function, staticmethod):
-        if hasattr(function, "cache_info") and native.is_data((args, keywords)) and not current().forked:
+        if (
+            hasattr(function, "cache_info")
+            and native.is_data((args, keywords))
+            and not current().forked
+        ):
             return _remembered(function, args, keywords)
         return call(function.__wrapped__, *args, **keywords)
     if method := objects.python_method(function, "__call__"):
@@ -272,12 +293,20 @@ def _call_object(function: Any, args: tuple[Value, ...], keywords: dict[str, Val
         return call(type(function).__call__, function, *args, **keywords)
     if not callable(function):
         raise TypeError(f"'{type(function).__name__}' object is not callable")
-    if getattr(function, "__objclass__", None) in (object, BaseException, *_EXCEPTIONS) and function.__name__ == "__init__":
+    if (
+        getattr(function, "__objclass__", None) in (object, BaseException, *_EXCEPTIONS)
+        and function.__name__ == "__init__"
+    ):
         return function(*args, **keywords)
     return native.call(function, args, keywords)
 
 
-_EXCEPTIONS = (Exception, *Exception.__subclasses__(), *LookupError.__subclasses__(), *ArithmeticError.__subclasses__())
+_EXCEPTIONS = (
+    Exception,
+    *Exception.__subclasses__(),
+    *LookupError.__subclasses__(),
+    *ArithmeticError.__subclasses__(),
+)
 
 
 def _remembered(function: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
@@ -291,10 +320,14 @@ def _remembered(function: Any, args: tuple[Value, ...], keywords: dict[str, Valu
 
 def _construct(kind: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
     if issubclass(kind, Wrapping):
-        value = call(int, *args) if not (args and issubclass(python_type(args[0]), int)) else args[0]
+        value = (
+            call(int, *args) if not (args and issubclass(python_type(args[0]), int)) else args[0]
+        )
         if type(value) is Union:
             return splitting.split(value, lambda option: call(kind, option))
-        return kind(value) if isinstance(value, int) else wrap(arithmetic.bits_term(value, kind), kind)
+        return (
+            kind(value) if isinstance(value, int) else wrap(arithmetic.bits_term(value, kind), kind)
+        )
     if method := objects.python_method(kind, "__call__"):
         if native.module_of(method) == "enum":
             return splitting.concretely(args, lambda plain: kind(*plain, **keywords), kind.__name__)
@@ -327,4 +360,6 @@ def instantiate(kind: Any, /, *args: Value, **keywords: Value) -> Value:
 def call_spliced(function: Value, args: Value, /, **keywords: Value) -> Value:
     if type(args) is not SymTuple:
         return call(function, *args, **keywords)
-    return splitting.split_term(args.length, lambda count: call(function, *args.slots[:count], **keywords), "*")
+    return splitting.split_term(
+        args.length, lambda count: call(function, *args.slots[:count], **keywords), "*"
+    )

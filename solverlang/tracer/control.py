@@ -188,7 +188,9 @@ def raise_(error: Value, *cause: Value) -> NoReturn:
     raise Jump
 
 
-def try_(body: Thunk, otherwise: Thunk | None, *handlers: tuple[Thunk | None, Callable[[Value], Any]]) -> None:
+def try_(
+    body: Thunk, otherwise: Thunk | None, *handlers: tuple[Thunk | None, Callable[[Value], Any]]
+) -> None:
     def attempt() -> Sentinel:
         body()
         return _COMPLETED

@@ -15,7 +15,9 @@ def is_generated(function: FunctionType) -> bool:
     return code.co_filename == "<string>" and "__create_fn__" in code.co_qualname
 
 
-def _initialise(function: FunctionType, instance: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> None:
+def _initialise(
+    function: FunctionType, instance: Any, args: tuple[Value, ...], keywords: dict[str, Value]
+) -> None:
     import dataclasses
     import inspect
 

@@ -63,7 +63,9 @@ def _test(pattern: ast.pattern, subject: ast.expr) -> ast.expr:
             ]
             for index, part in enumerate(parts):
                 if isinstance(part, ast.MatchStar):
-                    rest = helper("middle", subject, ast.Constant(star), ast.Constant(count - star - 1))
+                    rest = helper(
+                        "middle", subject, ast.Constant(star), ast.Constant(count - star - 1)
+                    )
                     tests.append(_bind(part.name, rest))
                 else:
                     tests.append(_part(part, item(ast.Constant(index - count * (index > star)))))
@@ -80,7 +82,9 @@ def _test(pattern: ast.pattern, subject: ast.expr) -> ast.expr:
     fields: list[Any] = [*range(len(pattern.patterns)), *pattern.kwd_attrs]
     for field, part in zip(fields, pattern.patterns + pattern.kwd_patterns, strict=True):
         name = _temporary()
-        tests.append(_bind(name, helper("matched_field", subject, pattern.cls, ast.Constant(field))))
+        tests.append(
+            _bind(name, helper("matched_field", subject, pattern.cls, ast.Constant(field)))
+        )
         tests += [helper("is_present", load(name)), _test(part, load(name))]
     return _both(*tests)
 
@@ -110,7 +114,9 @@ class Desugarer(ast.NodeTransformer):
                 _assign(clean, ast.Constant(False)),
                 ast.If(swallowed, [ast.Pass()], [ast.Raise(None, None)]),
             ]
-            on_exit = ast.If(load(clean), [ast.Expr(helper("leave", load(manager), ast.Constant(None)))], [])
+            on_exit = ast.If(
+                load(clean), [ast.Expr(helper("leave", load(manager), ast.Constant(None)))], []
+            )
             body = _located(
                 [
                     _assign(manager, item.context_expr),

@@ -63,7 +63,9 @@ class Generator(iteration.Iterator):
             position = self._label.value
             if type(position) is int:
                 return trace.join(YIELD, lambda: run(position))
-            return trace.join(YIELD, lambda: splitting.split_term(position.term, run, "a generator"))
+            return trace.join(
+                YIELD, lambda: splitting.split_term(position.term, run, "a generator")
+            )
         finally:
             self._consumer = saved
 
@@ -72,7 +74,9 @@ class Generator(iteration.Iterator):
 
     def each(self, body: Body) -> None:
         outcome = self._resume(lambda: None, body)
-        control.if_(operators.compare("Is", outcome, _MOVED), lambda: iteration.Iterator.each(self, body))
+        control.if_(
+            operators.compare("Is", outcome, _MOVED), lambda: iteration.Iterator.each(self, body)
+        )
 
     @staticmethod
     def _item(outcome: Value) -> Value:
@@ -86,7 +90,9 @@ class Generator(iteration.Iterator):
         return self._item(self._resume(lambda: value))
 
     def throw(self, error: Value, instance: Value = None, _: Value = None) -> Value:
-        return self._item(self._resume(lambda: control.raise_(error if instance is None else instance)))
+        return self._item(
+            self._resume(lambda: control.raise_(error if instance is None else instance))
+        )
 
     def close(self) -> None:
         def attempt() -> None:

@@ -61,15 +61,21 @@ class _OverSequence(Iterator):
     def _advance(self, on_end: Callable[[Any], Any]) -> Value:
         source, index = self._source, self._position.value
         current().write(self._position, operators.binary("Add", index, 1))
-        if type(index) is int and (type(source) in (tuple, str, range) or (type(source) is list and len(source) > 1)):
+        if type(index) is int and (
+            type(source) in (tuple, str, range) or (type(source) is list and len(source) > 1)
+        ):
             return source[index] if source[index : index + 1] else on_end(TRUE)
-        slots, size = slots_and_length(sequences.items_of(source) if sequences.is_sequence(source) else source)
+        slots, size = slots_and_length(
+            sequences.items_of(source) if sequences.is_sequence(source) else source
+        )
         at = sequences.index_term(index)
         on_end(TRUE if at.low >= len(slots) else le(size, at))
         return sequences.select(slots, at)
 
     def step(self) -> Value:
-        return current().join(EXHAUSTED, lambda: self._advance(lambda end: control.leave_if(end, EXHAUSTED, DONE)))
+        return current().join(
+            EXHAUSTED, lambda: self._advance(lambda end: control.leave_if(end, EXHAUSTED, DONE))
+        )
 
     def each(self, body: Body) -> None:
         def turns() -> None:
@@ -89,7 +95,9 @@ class _OverTable(Iterator):
     def _entries(self) -> tuple[Entry, ...]:
         entries = tables.entries(self._table)
         if [entry.present for entry in entries] != self._shape:
-            splitting.refuse("a dict or set may change size while it is looped over; loop over a list of it")
+            splitting.refuse(
+                "a dict or set may change size while it is looped over; loop over a list of it"
+            )
         return entries
 
     def step(self) -> Value:
@@ -225,7 +233,11 @@ def _in_any_order(members: Any) -> Value:
 
 def unordered(source: Value) -> Value:
     """An iterable for a consumer whose result does not depend on the order."""
-    return _OverTable(source, lambda entry: entry.key) if isinstance(source, set | frozenset) else source
+    return (
+        _OverTable(source, lambda entry: entry.key)
+        if isinstance(source, set | frozenset)
+        else source
+    )
 
 
 def iterate(source: Value) -> Value:

@@ -29,7 +29,11 @@ def _compile(function: FunctionType) -> CodeType:
         raise LiftError(f"{function.__qualname__} is async, which cannot be lifted")
     if any(isinstance(part, _DESUGARED) for part in ast.walk(node)):
         node = Desugarer().visit(copy.deepcopy(node))
-    body = [ast.copy_location(ast.Return(node.body), node.body)] if isinstance(node, ast.Lambda) else node.body
+    body = (
+        [ast.copy_location(ast.Return(node.body), node.body)]
+        if isinstance(node, ast.Lambda)
+        else node.body
+    )
     arguments = copy.copy(node.args)  # the defaults were evaluated when the function was defined
     arguments.defaults, arguments.kw_defaults = [], [None] * len(arguments.kwonlyargs)
     lazy = bool(code.co_flags & __future__.annotations.compiler_flag)

@@ -16,12 +16,23 @@ from solverlang.types.wrapping import Wrapping
 
 # Modules whose functions change nothing but the containers that they are given.
 _PURE = frozenset(
-    "builtins math cmath operator itertools functools fractions decimal numbers statistics re sre "
-    "string textwrap unicodedata enum collections heapq bisect struct json typing types abc "
-    "dataclasses hashlib binascii base64 zlib datetime calendar keyword annotated_types".split()
+    ["builtins", "math", "cmath", "operator", "itertools", "functools", "fractions", "decimal", "numbers", "statistics", "re", "sre", "string", "textwrap", "unicodedata", "enum", "collections", "heapq", "bisect", "struct", "json", "typing", "types", "abc", "dataclasses", "hashlib", "binascii", "base64", "zlib", "datetime", "calendar", "keyword", "annotated_types"]
 )
 _CHANGING = frozenset(["heapq", "bisect", "operator", "collections"])
-_IMPURE = frozenset(["open", "exec", "eval", "breakpoint", "setattr", "delattr", "setitem", "delitem", "__set__", "__delete__"])
+_IMPURE = frozenset(
+    [
+        "open",
+        "exec",
+        "eval",
+        "breakpoint",
+        "setattr",
+        "delattr",
+        "setitem",
+        "delitem",
+        "__set__",
+        "__delete__",
+    ]
+)
 _UNREPEATABLE_MODULES = frozenset(["random", "secrets", "time", "uuid"])
 _UNREPEATABLE = frozenset(["input", "urandom", "now", "today", "utcnow", "locals", "globals"])
 _CONTAINERS = (list, deque, dict, set)
@@ -33,7 +44,11 @@ def module_of(function: Any) -> str:
         owner = function
     elif not isinstance(owner, type):
         owner = type(owner)
-    return str(getattr(owner, "__module__", None) or type(owner).__module__).partition(".")[0].lstrip("_")
+    return (
+        str(getattr(owner, "__module__", None) or type(owner).__module__)
+        .partition(".")[0]
+        .lstrip("_")
+    )
 
 
 def is_builtin(kind: type) -> bool:
@@ -66,7 +81,9 @@ def _leaves(value: Value) -> Any:
             continue
         elif isinstance(item, Enum | Wrapping | type):
             continue
-        elif type(item).__new__ is object.__new__ and not isinstance(item, Symbolic | iteration.Iterator):
+        elif type(item).__new__ is object.__new__ and not isinstance(
+            item, Symbolic | iteration.Iterator
+        ):
             stack += attributes(item).values()
         yield item
 
@@ -89,7 +106,9 @@ def is_data(value: Value) -> bool:
 def check_repeatable(function: Any) -> None:
     name = getattr(function, "__name__", "")
     module = module_of(function)
-    if module in _UNREPEATABLE_MODULES or (name in _UNREPEATABLE and module in (*sys.stdlib_module_names,)):
+    if module in _UNREPEATABLE_MODULES or (
+        name in _UNREPEATABLE and module in (*sys.stdlib_module_names,)
+    ):
         splitting.refuse(
             f"{module}.{name} can give another result each time, so nothing could be proved; "
             "make its result a parameter, or call it before the query"
@@ -119,10 +138,16 @@ def call(function: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> 
     for container in changed if pure else [arg for arg in args if isinstance(arg, _CONTAINERS)]:
         trace.touch(container)
     if trace.forked and any(hasattr(arg, "__next__") for arg in args):
-        splitting.refuse(f"{name} would use up an iterator under a symbolic condition; make a list of it first")
+        splitting.refuse(
+            f"{name} would use up an iterator under a symbolic condition; make a list of it first"
+        )
 
     def run(plain: tuple[Any, dict[str, Any]]) -> Value:
-        wrap = _prepared if module_of(function) in ("re", "sre", "builtins") and not isinstance(function, type) else lambda x: x
+        wrap = (
+            _prepared
+            if module_of(function) in ("re", "sre", "builtins") and not isinstance(function, type)
+            else lambda x: x
+        )
         result = function(*map(wrap, plain[0]), **{key: wrap(x) for key, x in plain[1].items()})
         if not concrete:  # the function was given a copy
             for container, copy in zip(changed, plain[0], strict=False):
@@ -149,4 +174,6 @@ def operate(operation: Any, *operands: Value) -> Value:
         except (ArithmeticError, LookupError, ValueError):
             pass
     kinds = " and ".join(python_type(operand).__name__ for operand in operands)
-    return splitting.concretely(operands, lambda plain: operation(*plain), f"{operation.__name__} on {kinds}")
+    return splitting.concretely(
+        operands, lambda plain: operation(*plain), f"{operation.__name__} on {kinds}"
+    )

@@ -36,7 +36,17 @@ def _symbolic_attribute(value: Symbolic, name: str) -> Value:
         found = _class_attribute(kinds.pop(), name)
         shadowed = any(name in getattr(option, "__dict__", ()) for _, option in value.options)
         reads = name in _READING and sequences.is_sequence(value)
-        if not kinds and not shadowed and (reads or (type(found) is FunctionType and not isinstance(value.options[0][1], Symbolic | Enum))):
+        if (
+            not kinds
+            and not shadowed
+            and (
+                reads
+                or (
+                    type(found) is FunctionType
+                    and not isinstance(value.options[0][1], Symbolic | Enum)
+                )
+            )
+        ):
             return MethodType(found, value)  # one call for all the options, not one each
     elif type(value) is SymAtom and hasattr(str, name) and not hasattr(Enum, name):
         if text_term(value) is not None:
@@ -91,7 +101,11 @@ def load_attribute(value: Value, name: str) -> Value:
         order = value.__self_class__.__mro__  # type: ignore[attr-defined]
         later = order[order.index(value.__thisclass__) + 1 :]  # type: ignore[attr-defined]
         found = next((vars(base)[name] for base in later if name in vars(base)), UNBOUND)
-        return calls.call(found.fget, value.__self__) if type(found) is property else getattr(value, name)  # type: ignore[attr-defined]
+        return (
+            calls.call(found.fget, value.__self__)
+            if type(found) is property
+            else getattr(value, name)
+        )  # type: ignore[attr-defined]
     kind = type(value)
     found = _class_attribute(kind, name)
     if found is not UNBOUND and type(found) is not FunctionType:
@@ -100,9 +114,17 @@ def load_attribute(value: Value, name: str) -> Value:
         shadowed = name in getattr(value, "__dict__", ())
         if type(found) is cached_property and not shadowed:
             store_attribute(value, name, calls.call(found.func, value))
-        elif (getter := python_method(found, "__get__")) and not isinstance(value, Enum) and not shadowed:
+        elif (
+            (getter := python_method(found, "__get__"))
+            and not isinstance(value, Enum)
+            and not shadowed
+        ):
             return calls.call(getter, found, value, kind)
-    usual = type(value).__getattribute__ if python_method(value, "__getattribute__") is None else object.__getattribute__
+    usual = (
+        type(value).__getattribute__
+        if python_method(value, "__getattribute__") is None
+        else object.__getattribute__
+    )
     result = usual(value, name)
     if type(result) is not Union:
         return result
@@ -123,11 +145,17 @@ def if_bound(value: Value, otherwise: Any) -> Value:
     value = splitting.narrowed(value)
     if value is UNBOUND:
         return otherwise()
-    guard = next((g for g, option in value.options if option is UNBOUND), None) if type(value) is Union else None
+    guard = (
+        next((g for g, option in value.options if option is UNBOUND), None)
+        if type(value) is Union
+        else None
+    )
     if guard is None:
         return value
     rest = [case for case in value.options if case[1] is not UNBOUND]
-    return current().branch(guard, otherwise, lambda: rest[0][1] if len(rest) == 1 else Union(rest), valued=True)
+    return current().branch(
+        guard, otherwise, lambda: rest[0][1] if len(rest) == 1 else Union(rest), valued=True
+    )
 
 
 def store_attribute(value: Value, name: str, new: Value) -> None:
@@ -146,7 +174,9 @@ def store_attribute(value: Value, name: str, new: Value) -> None:
     elif isinstance(value, type):
         trace.write(trace.place(ClassAttribute, value, name), new)
     elif hasattr(type(found), "__set__") or not hasattr(value, "__dict__"):
-        if not hasattr(type(found), "__set__") or isinstance(value, tuple | int | float | str | Symbolic):
+        if not hasattr(type(found), "__set__") or isinstance(
+            value, tuple | int | float | str | Symbolic
+        ):
             raise AttributeError(f"'{python_type(value).__name__}' object cannot take '{name}'")
         if type(found) is MemberDescriptorType:
             trace.write(trace.place(Slot, value, name), new)

@@ -31,11 +31,11 @@ from solverlang.types.symbolic import (
 
 PLAIN = frozenset([int, bool, float, str, Fraction, type(None), bytes, complex, range])
 _NAMES = {
-    **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv"},
-    **{"Mod": "mod", "Pow": "pow", "LShift": "lshift", "RShift": "rshift", "MatMult": "matmul"},
-    **{"BitAnd": "and", "BitOr": "or", "BitXor": "xor"},
-    **{"USub": "neg", "UAdd": "pos", "Invert": "invert", "Abs": "abs"},
-    **{"Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge"},
+    "Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv",
+    "Mod": "mod", "Pow": "pow", "LShift": "lshift", "RShift": "rshift", "MatMult": "matmul",
+    "BitAnd": "and", "BitOr": "or", "BitXor": "xor",
+    "USub": "neg", "UAdd": "pos", "Invert": "invert", "Abs": "abs",
+    "Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge",
 }
 NATIVE: dict[str, Any] = {name: getattr(operator, f"__{short}__") for name, short in _NAMES.items()}
 _MIRRORED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}
@@ -62,7 +62,9 @@ def truth(value: Value) -> Term:
         return term_of(splitting.split(value, lambda option: wrap(truth(option))))
     if method := objects.python_method(value, "__bool__"):
         return truth(calls.call(method, value))
-    if isinstance(value, (Symbolic, list, deque, dict, set, frozenset, tables.View)) or objects.python_method(value, "__len__"):
+    if isinstance(
+        value, (Symbolic, list, deque, dict, set, frozenset, tables.View)
+    ) or objects.python_method(value, "__len__"):
         return truth(sequences.length(value))
     return TRUE if value else FALSE
 
@@ -86,8 +88,15 @@ def unary(name: str, a: Value) -> Value:
 
 def _by_methods(a: Value, b: Value, forward: str, backward: str, fallback: Any) -> Value:
     """Python's protocol for classes that define the operator themselves."""
-    attempts = [(objects.python_method(a, forward), a, b), (objects.python_method(b, backward), b, a)]
-    if type(b) is not type(a) and isinstance(b, type(a)) and attempts[1][0] is not objects.python_method(a, backward):
+    attempts = [
+        (objects.python_method(a, forward), a, b),
+        (objects.python_method(b, backward), b, a),
+    ]
+    if (
+        type(b) is not type(a)
+        and isinstance(b, type(a))
+        and attempts[1][0] is not objects.python_method(a, backward)
+    ):
         attempts.reverse()
 
     def attempt(index: int) -> Value:
@@ -97,7 +106,9 @@ def _by_methods(a: Value, b: Value, forward: str, backward: str, fallback: Any) 
         result = NotImplemented if method is None else calls.call(method, receiver, other)
         if type(result) is not Union:
             return attempt(index + 1) if result is NotImplemented else result
-        return splitting.split(result, lambda option: attempt(index + 1) if option is NotImplemented else option)
+        return splitting.split(
+            result, lambda option: attempt(index + 1) if option is NotImplemented else option
+        )
 
     return attempt(0)
 
@@ -165,7 +176,9 @@ def _identical(a: Value, b: Value) -> Term:
         return FALSE
     if kind is bool:
         return eq(term_of(a), term_of(b))
-    if (isinstance(a, Symbolic) or isinstance(b, Symbolic) or is_record(a)) and not native.is_concrete((a, b)):
+    if (
+        isinstance(a, Symbolic) or isinstance(b, Symbolic) or is_record(a)
+    ) and not native.is_concrete((a, b)):
         splitting.refuse(f"`is` on a symbolic {kind.__name__} depends on the interpreter; use ==")
     return FALSE
 
@@ -186,7 +199,13 @@ def _scalar_order(name: str, a: Value, b: Value) -> Term | None:
     elif SymStr in (type(a), type(b)):
         x, y = (text_term(str.__str__(v) if isinstance(v, str) else v) for v in (a, b))
         if x is not None and y is not None:
-            return eq(x, y) if name == "Eq" else apply(ops.STRING_LE, x, y) if name == "LtE" else not_(apply(ops.STRING_LE, y, x))
+            return (
+                eq(x, y)
+                if name == "Eq"
+                else apply(ops.STRING_LE, x, y)
+                if name == "LtE"
+                else not_(apply(ops.STRING_LE, y, x))
+            )
     return None
 
 
@@ -227,6 +246,10 @@ def _compare_objects(name: str, a: Value, b: Value) -> Value:
         kinds = python_type(a), python_type(b)
         if any(kind.__eq__ is object.__eq__ or kind is type(None) for kind in kinds):
             return (a is b) == (name == "Eq")
-        if kinds[0] is not kinds[1] and all(native.is_builtin(kind) for kind in kinds) and not native.is_concrete((a, b)):
+        if (
+            kinds[0] is not kinds[1]
+            and all(native.is_builtin(kind) for kind in kinds)
+            and not native.is_concrete((a, b))
+        ):
             return name == "NotEq"
     return native.operate(NATIVE[name], a, b)

@@ -76,7 +76,9 @@ def observing(trace: Trace) -> Iterator[None]:
         now = [terms_made(), trace.merges, time.perf_counter()]
         if running:
             totals = result.totals.setdefault(running[-1], [0, 0, 0.0])
-            totals[:] = [sum_ + new - old for sum_, new, old in zip(totals, now, counters, strict=True)]
+            totals[:] = [
+                sum_ + new - old for sum_, new, old in zip(totals, now, counters, strict=True)
+            ]
         counters[:] = now
         if event != "call":
             running.pop()

@@ -12,7 +12,9 @@ NAMESPACE = "#namespace"
 
 
 def function(parameters: Sequence[str], body: ast.expr) -> ast.Lambda:
-    return ast.Lambda(ast.arguments([], [ast.arg(name) for name in parameters], None, [], [], None, []), body)
+    return ast.Lambda(
+        ast.arguments([], [ast.arg(name) for name in parameters], None, [], [], None, []), body
+    )
 
 
 def thunk(body: ast.expr) -> ast.Lambda:
@@ -53,7 +55,9 @@ class ExpressionRewriter(ABC):
         self.first_parameter = ""
 
     @abstractmethod
-    def lifted_function(self, arguments: ast.arguments, body: list[ast.stmt], cells: Sequence[ast.AST] | None = None) -> ast.Lambda: ...
+    def lifted_function(
+        self, arguments: ast.arguments, body: list[ast.stmt], cells: Sequence[ast.AST] | None = None
+    ) -> ast.Lambda: ...
 
     def __call__(self, node: ast.AST) -> ast.expr:
         kind = "Comprehension" if isinstance(node, COMPREHENSIONS) else type(node).__name__
@@ -66,7 +70,11 @@ class ExpressionRewriter(ABC):
 
     def mangled(self, name: str) -> str:
         owner = self.class_name.lstrip("_")
-        return f"_{owner}{name}" if owner and name.startswith("__") and not name.endswith("__") else name
+        return (
+            f"_{owner}{name}"
+            if owner and name.startswith("__") and not name.endswith("__")
+            else name
+        )
 
     def store_name(self, name: str, value: ast.expr) -> ast.expr:
         match self.names.kind(name):
@@ -75,7 +83,12 @@ class ExpressionRewriter(ABC):
             case "class":
                 return helper("store_name", load(NAMESPACE), text(self.mangled(name)), value)
             case "global":
-                return helper("store_name", helper("namespace", thunk(text(None))), text(self.mangled(name)), value)
+                return helper(
+                    "store_name",
+                    helper("namespace", thunk(text(None))),
+                    text(self.mangled(name)),
+                    value,
+                )
         return helper("store_free", thunk(load(name)), value)
 
     def _Name(self, node: ast.Name) -> ast.expr:
@@ -84,9 +97,16 @@ class ExpressionRewriter(ABC):
             case "cell":
                 return helper("load", load(cell_name(name)), text(name))
             case "class":
-                return helper("load_name", load(NAMESPACE), text(self.mangled(name)), thunk(load(name)))
+                return helper(
+                    "load_name", load(NAMESPACE), text(self.mangled(name)), thunk(load(name))
+                )
             case "global":
-                return helper("load_name", helper("namespace", thunk(text(None))), text(self.mangled(name)), text(None))
+                return helper(
+                    "load_name",
+                    helper("namespace", thunk(text(None))),
+                    text(self.mangled(name)),
+                    text(None),
+                )
         return load(name if name in self.names.parameters else self.mangled(name))
 
     def _Constant(self, node: ast.Constant) -> ast.expr:
@@ -107,23 +127,32 @@ class ExpressionRewriter(ABC):
         """An expression of which only the truth is used, so that `x and y` is one Boolean."""
         if isinstance(node, ast.BoolOp):
             name = "all_true" if isinstance(node.op, ast.And) else "any_true"
-            return ast.copy_location(helper(name, *[thunk(self.test(v)) for v in node.values]), node)
+            return ast.copy_location(
+                helper(name, *[thunk(self.test(v)) for v in node.values]), node
+            )
         return self(node)
 
     def _BoolOp(self, node: ast.BoolOp) -> ast.expr:
         result = self(node.values[-1])
         for value in reversed(node.values[:-1]):
-            result = helper("and_" if isinstance(node.op, ast.And) else "or_", self(value), thunk(result))
+            result = helper(
+                "and_" if isinstance(node.op, ast.And) else "or_", self(value), thunk(result)
+            )
         return result
 
     def _IfExp(self, node: ast.IfExp) -> ast.expr:
-        return helper("conditional", self.test(node.test), thunk(self(node.body)), thunk(self(node.orelse)))
+        return helper(
+            "conditional", self.test(node.test), thunk(self(node.body)), thunk(self(node.orelse))
+        )
 
     def _Compare(self, node: ast.Compare) -> ast.expr:
         names = [text(type(op).__name__) for op in node.ops]
         if len(names) == 1:
             return helper("compare", names[0], self(node.left), self(node.comparators[0]))
-        links = [group([name, thunk(self(right))]) for name, right in zip(names, node.comparators, strict=True)]
+        links = [
+            group([name, thunk(self(right))])
+            for name, right in zip(names, node.comparators, strict=True)
+        ]
         return helper("chain", self(node.left), *links)
 
     def _Attribute(self, node: ast.Attribute) -> ast.expr:
@@ -139,7 +168,9 @@ class ExpressionRewriter(ABC):
         if not any(isinstance(item, ast.Starred) for item in items):
             return group([self(item) for item in items])
         parts = [
-            helper("as_tuple", self(item.value)) if isinstance(item, ast.Starred) else group([self(item)])
+            helper("as_tuple", self(item.value))
+            if isinstance(item, ast.Starred)
+            else group([self(item)])
             for item in items
         ]
         return helper("spliced", *parts)
@@ -155,20 +186,27 @@ class ExpressionRewriter(ABC):
 
     def _Dict(self, node: ast.Dict) -> ast.expr:
         pairs = zip(node.keys, node.values, strict=True)
-        return helper("new_dict", *[group([*([self(key)] if key else []), self(value)]) for key, value in pairs])
+        return helper(
+            "new_dict",
+            *[group([*([self(key)] if key else []), self(value)]) for key, value in pairs],
+        )
 
     def _Call(self, node: ast.Call) -> ast.expr:
         callee, args = node.func, node.args
         if isinstance(callee, ast.Attribute) and getattr(callee.value, "id", "") == RUNTIME:
             return helper(callee.attr, *map(self, args))
         if getattr(callee, "id", "") == "super" and not args and self.first_parameter:
-            args = [ast.copy_location(load(name), node) for name in ("__class__", self.first_parameter)]
+            args = [
+                ast.copy_location(load(name), node) for name in ("__class__", self.first_parameter)
+            ]
         if any(isinstance(arg, ast.Starred) for arg in args):
             call = helper("call_spliced", self(callee), self._sequence(args))
         else:
             call = helper("call", self(callee), *map(self, args))
         call.keywords = [
-            ast.keyword(word.arg, self(word.value) if word.arg else helper("keywords", self(word.value)))
+            ast.keyword(
+                word.arg, self(word.value) if word.arg else helper("keywords", self(word.value))
+            )
             for word in node.keywords
         ]
         return call
@@ -178,7 +216,12 @@ class ExpressionRewriter(ABC):
 
     def _FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         spec = self(node.format_spec) if node.format_spec else text("")
-        return helper("formatted", self(node.value), text("" if node.conversion < 0 else chr(node.conversion)), spec)
+        return helper(
+            "formatted",
+            self(node.value),
+            text("" if node.conversion < 0 else chr(node.conversion)),
+            spec,
+        )
 
     def _Lambda(self, node: ast.Lambda) -> ast.expr:
         body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
@@ -193,16 +236,32 @@ class ExpressionRewriter(ABC):
         if isinstance(node, ast.GeneratorExp):
             body, start = ast.Expr(ast.Yield(node.elt)), text(None)
         elif isinstance(node, ast.DictComp):
-            body, start = ast.Expr(helper("set_item", result, node.key, node.value)), helper("new_dict")  # type: ignore[assignment]
+            body, start = (
+                ast.Expr(helper("set_item", result, node.key, node.value)),
+                helper("new_dict"),
+            )  # type: ignore[assignment]
         else:
-            adding, making = ("append", "new_list") if isinstance(node, ast.ListComp) else ("add", "new_set")
+            adding, making = (
+                ("append", "new_list") if isinstance(node, ast.ListComp) else ("add", "new_set")
+            )
             body, start = ast.Expr(helper(adding, result, node.elt)), helper(making, group([]))  # type: ignore[assignment]
         for clause in reversed(node.generators):
             for test in reversed(clause.ifs):
                 body = ast.If(test, [body], [])
-            body = ast.For(clause.target, source if clause is node.generators[0] else clause.iter, [body], [])
-        statements = [ast.fix_missing_locations(ast.copy_location(s, node)) for s in (body, ast.Return(result))]
+            body = ast.For(
+                clause.target, source if clause is node.generators[0] else clause.iter, [body], []
+            )
+        statements = [
+            ast.fix_missing_locations(ast.copy_location(s, node))
+            for s in (body, ast.Return(result))
+        ]
         arguments = function(["#source", "#result"], text(None)).args
-        loops = self.lifted_function(arguments, statements, [clause.target for clause in node.generators])
+        loops = self.lifted_function(
+            arguments, statements, [clause.target for clause in node.generators]
+        )
         first = self(node.generators[0].iter)
-        return ast.Call(loops, [helper("iterate", first) if isinstance(node, ast.GeneratorExp) else first, start], [])
+        return ast.Call(
+            loops,
+            [helper("iterate", first) if isinstance(node, ast.GeneratorExp) else first, start],
+            [],
+        )

@@ -93,13 +93,20 @@ class Rewriter(ExpressionRewriter):
 
     def _unless_seeking(self, usual: ast.expr, body: Sequence[ast.AST]) -> ast.expr:
         """A test that, while a generator is resuming, leads to the yield at which it stopped."""
-        return ast.IfExp(_of_generator("seeking"), self._holds_target(body), usual) if self.labels else usual
+        return (
+            ast.IfExp(_of_generator("seeking"), self._holds_target(body), usual)
+            if self.labels
+            else usual
+        )
 
     def block(self, body: Sequence[ast.stmt]) -> ast.expr:
         parts = [self(statement) for statement in body]
         if self.labels:
             pairs = zip(body, parts, strict=True)
-            parts = [ast.IfExp(self._unless_seeking(text(True), [s]), part, text(None)) for s, part in pairs]
+            parts = [
+                ast.IfExp(self._unless_seeking(text(True), [s]), part, text(None))
+                for s, part in pairs
+            ]
         return ast.copy_location(parts[0] if len(parts) == 1 else group(parts), body[0])
 
     def _optional_block(self, body: Sequence[ast.stmt]) -> ast.expr:
@@ -108,7 +115,9 @@ class Rewriter(ExpressionRewriter):
     def _right_side(self, node: ast.expr | None) -> ast.expr:
         if not isinstance(node, ast.Yield):
             return self.optional(node)
-        return ast.Call(_of_generator("yield_"), [text(self.labels[node]), thunk(self.optional(node.value))], [])
+        return ast.Call(
+            _of_generator("yield_"), [text(self.labels[node]), thunk(self.optional(node.value))], []
+        )
 
     def _Yield(self, _: ast.AST) -> ast.expr:
         return unsupported("a yield inside a larger expression")
@@ -129,14 +138,22 @@ class Rewriter(ExpressionRewriter):
         assert isinstance(target, ast.Tuple | ast.List)
         parts, items = target.elts, self._fresh()
         star = next((i for i, part in enumerate(parts) if isinstance(part, ast.Starred)), None)
-        stores = [self.assign(p, ast.Subscript(load(items), text(i), ast.Load())) for i, p in enumerate(parts)]
+        stores = [
+            self.assign(p, ast.Subscript(load(items), text(i), ast.Load()))
+            for i, p in enumerate(parts)
+        ]
         return group([let(items, helper("unpack", value, text(len(parts)), text(star))), *stores])
 
     def _Assign(self, node: ast.Assign) -> ast.expr:
         if len(node.targets) == 1:
             return self.assign(node.targets[0], self._right_side(node.value))
         value = self._fresh()
-        return group([let(value, self._right_side(node.value)), *[self.assign(t, load(value)) for t in node.targets]])
+        return group(
+            [
+                let(value, self._right_side(node.value)),
+                *[self.assign(t, load(value)) for t in node.targets],
+            ]
+        )
 
     def _annotation(self, node: ast.expr) -> ast.expr:
         return text(ast.unparse(node)) if self.lazy_annotations else self(node)
@@ -145,18 +162,31 @@ class Rewriter(ExpressionRewriter):
         parts = [self.assign(node.target, self._right_side(node.value))] if node.value else []
         if self.names.is_class and isinstance(node.target, ast.Name):
             name = text(self.mangled(node.target.id))
-            parts.append(helper("annotate", load(NAMESPACE), name, self._annotation(node.annotation)))
+            parts.append(
+                helper("annotate", load(NAMESPACE), name, self._annotation(node.annotation))
+            )
         return group(parts)
 
     def _AugAssign(self, node: ast.AugAssign) -> ast.expr:
         target, op = node.target, text(type(node.op).__name__)
         if isinstance(target, ast.Name):
-            return self.store_name(target.id, helper("in_place", op, self(target), self(node.value)))
+            return self.store_name(
+                target.id, helper("in_place", op, self(target), self(node.value))
+            )
         kind = "attribute" if isinstance(target, ast.Attribute) else "item"
-        key = text(self.mangled(target.attr)) if isinstance(target, ast.Attribute) else self(target.slice)
+        key = (
+            text(self.mangled(target.attr))
+            if isinstance(target, ast.Attribute)
+            else self(target.slice)
+        )
         owner, index = self._fresh(), self._fresh()
         old = helper(f"get_{kind}", let(owner, self(target.value)), let(index, key))
-        return helper(f"assign_{kind}", helper("in_place", op, old, self(node.value)), load(owner), load(index))
+        return helper(
+            f"assign_{kind}",
+            helper("in_place", op, old, self(node.value)),
+            load(owner),
+            load(index),
+        )
 
     def _delete(self, target: ast.expr) -> ast.expr:
         match target:
@@ -191,7 +221,9 @@ class Rewriter(ExpressionRewriter):
 
     def _If(self, node: ast.If) -> ast.expr:
         test = self._unless_seeking(self.test(node.test), node.body)
-        return helper("if_", test, self._optional_block(node.body), self._optional_block(node.orelse))
+        return helper(
+            "if_", test, self._optional_block(node.body), self._optional_block(node.orelse)
+        )
 
     def _loop_body(self, body: Sequence[ast.stmt]) -> ast.expr:
         block = self.block(body)
@@ -200,7 +232,13 @@ class Rewriter(ExpressionRewriter):
     def _While(self, node: ast.While) -> ast.expr:
         test = thunk(self._unless_seeking(self.test(node.test), node.body))
         endless = text(isinstance(node.test, ast.Constant))
-        return helper("while_", test, thunk(self._loop_body(node.body)), self._optional_block(node.orelse), endless)
+        return helper(
+            "while_",
+            test,
+            thunk(self._loop_body(node.body)),
+            self._optional_block(node.orelse),
+            endless,
+        )
 
     def _For(self, node: ast.For) -> ast.expr:
         bind = function([_VALUE], self.assign(node.target, load(_VALUE)))
@@ -210,24 +248,39 @@ class Rewriter(ExpressionRewriter):
         iterator = self._fresh()
         self.declarations.append(let(iterator, helper("cell")))
         started = helper("store", load(iterator), helper("iterate", self(node.iter)))
-        source = ast.IfExp(_of_generator("seeking"), helper("load", load(iterator), text("")), started)
+        source = ast.IfExp(
+            _of_generator("seeking"), helper("load", load(iterator), text("")), started
+        )
         return helper("for_", source, *blocks, text(False), self._holds_target(node.body))
 
     def _Assert(self, node: ast.Assert) -> ast.expr:
-        return helper("assert_", self.test(node.test), *([thunk(self(node.msg))] if node.msg else []))
+        return helper(
+            "assert_", self.test(node.test), *([thunk(self(node.msg))] if node.msg else [])
+        )
 
     def _Raise(self, node: ast.Raise) -> ast.expr:
         if node.exc is not None:
             return helper("raise_", self(node.exc), *([self(node.cause)] if node.cause else []))
-        return helper("raise_", load(self.handled)) if self.handled else unsupported("`raise` outside `except`")
+        return (
+            helper("raise_", load(self.handled))
+            if self.handled
+            else unsupported("`raise` outside `except`")
+        )
 
     def _handler(self, node: ast.ExceptHandler) -> ast.expr:
         outer, self.handled = self.handled, self._fresh()
         body = self.block(node.body)
         if node.name:
             unbind = thunk(self.store_name(node.name, helper("unbound")))
-            body = group([self.store_name(node.name, load(self.handled)), helper("finally_", thunk(body), unbind)])
-        handler = group([thunk(self(node.type)) if node.type else text(None), function([self.handled], body)])
+            body = group(
+                [
+                    self.store_name(node.name, load(self.handled)),
+                    helper("finally_", thunk(body), unbind),
+                ]
+            )
+        handler = group(
+            [thunk(self(node.type)) if node.type else text(None), function([self.handled], body)]
+        )
         self.handled = outer
         return ast.copy_location(handler, node)
 
@@ -236,8 +289,17 @@ class Rewriter(ExpressionRewriter):
             return unsupported("a yield inside `except` or `finally`")
         result = self.block(node.body)
         if node.handlers:
-            result = helper("try_", thunk(result), self._optional_block(node.orelse), *map(self._handler, node.handlers))
-        return helper("finally_", thunk(result), self._optional_block(node.finalbody)) if node.finalbody else result
+            result = helper(
+                "try_",
+                thunk(result),
+                self._optional_block(node.orelse),
+                *map(self._handler, node.handlers),
+            )
+        return (
+            helper("finally_", thunk(result), self._optional_block(node.finalbody))
+            if node.finalbody
+            else result
+        )
 
     def _decorated(self, node: ast.FunctionDef | ast.ClassDef, made: ast.expr) -> ast.expr:
         for decorator in reversed(node.decorator_list):
@@ -245,15 +307,28 @@ class Rewriter(ExpressionRewriter):
         return self.store_name(node.name, made)
 
     def _FunctionDef(self, node: ast.FunctionDef) -> ast.expr:
-        annotated = [(p.arg, p.annotation) for p in own_nodes([node.args]) if isinstance(p, ast.arg)]
-        pairs = [group([text(name), self._annotation(a)]) for name, a in [*annotated, ("return", node.returns)] if a]
-        return self._decorated(node, helper("define", self.lifted_function(node.args, node.body), text(node.name), *pairs))
+        annotated = [
+            (p.arg, p.annotation) for p in own_nodes([node.args]) if isinstance(p, ast.arg)
+        ]
+        pairs = [
+            group([text(name), self._annotation(a)])
+            for name, a in [*annotated, ("return", node.returns)]
+            if a
+        ]
+        return self._decorated(
+            node,
+            helper("define", self.lifted_function(node.args, node.body), text(node.name), *pairs),
+        )
 
     def _ClassDef(self, node: ast.ClassDef) -> ast.expr:
         bases = group([self(base) for base in node.bases])
         keywords = [ast.keyword(word.arg, self(word.value)) for word in node.keywords]
         saved = self.names, self.class_name, self.labels
-        self.names, self.class_name, self.labels = Names(self.names, node.body, is_class=True), node.name, {}
+        self.names, self.class_name, self.labels = (
+            Names(self.names, node.body, is_class=True),
+            node.name,
+            {},
+        )
         body = function([NAMESPACE, cell_name("__class__")], self.block(node.body))
         self.names, self.class_name, self.labels = saved
         made = helper("define_class", text(node.name), bases, body)
@@ -264,8 +339,17 @@ class Rewriter(ExpressionRewriter):
         stores = []
         for alias in node.names:
             name = alias.asname or alias.name.partition(".")[0]
-            single = ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], node.level)
-            imported = helper("imported", helper("namespace", thunk(text(None))), text(ast.unparse(single)), text(name))
+            single = (
+                ast.Import([alias])
+                if isinstance(node, ast.Import)
+                else ast.ImportFrom(node.module, [alias], node.level)
+            )
+            imported = helper(
+                "imported",
+                helper("namespace", thunk(text(None))),
+                text(ast.unparse(single)),
+                text(name),
+            )
             stores.append(self.store_name(name, imported))
         return group(stores)
 

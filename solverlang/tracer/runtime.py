@@ -1,6 +1,5 @@
 """What rewritten code calls: variables and displays here, and the rest by import."""
 
-
 import types
 from builtins import slice as slice
 from collections import abc
@@ -113,7 +112,9 @@ def unpack(value: Value, count: int, star: int | None) -> Any:
     fits = eq(size, integer(count)) if star is None else le(integer(count - 1), size)
     current().raise_if(not_(fits), ValueError, "wrong number of values to unpack")
     return [
-        middle(items, index, count - index - 1) if index == star else get_item(items, index if star is None or index < star else index - count)
+        middle(items, index, count - index - 1)
+        if index == star
+        else get_item(items, index if star is None or index < star else index - count)
         for index in range(count)
     ]
 
@@ -199,7 +200,11 @@ def matches_sequence(subject: Value, count: int, starred: bool) -> Value:
     return all_true(
         lambda: is_instance(subject, abc.Sequence),
         lambda: negation(is_instance(subject, (str, bytes, bytearray))),
-        lambda: compare("GtE" if starred else "Eq", sequences.length(splitting.narrowed(subject)), count - starred),
+        lambda: compare(
+            "GtE" if starred else "Eq",
+            sequences.length(splitting.narrowed(subject)),
+            count - starred,
+        ),
     )
 
 

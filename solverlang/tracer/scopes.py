@@ -31,7 +31,13 @@ def bound_names(roots: Sequence[ast.AST]) -> dict[str, None]:
 
 
 def parameter_names(arguments: ast.arguments) -> list[str]:
-    listed = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    listed = [
+        *arguments.posonlyargs,
+        *arguments.args,
+        arguments.vararg,
+        *arguments.kwonlyargs,
+        arguments.kwarg,
+    ]
     return [parameter.arg for parameter in listed if parameter is not None]
 
 
@@ -42,7 +48,11 @@ class Names:
     """
 
     def __init__(
-        self, outer: "Names | None", body: Sequence[ast.AST], parameters: Sequence[str] = (), is_class: bool = False
+        self,
+        outer: "Names | None",
+        body: Sequence[ast.AST],
+        parameters: Sequence[str] = (),
+        is_class: bool = False,
     ) -> None:
         self.outer, self.parameters, self.is_class = outer, parameters, is_class
         declarations = [n for n in own_nodes(body) if isinstance(n, ast.Global | ast.Nonlocal)]
@@ -50,7 +60,11 @@ class Names:
         self.globals = {name for n in declarations if isinstance(n, ast.Global) for name in n.names}
         shared = [n for root in body for n in ast.walk(root) if isinstance(n, ast.Nonlocal)]
         reassigned = [name for node in shared for name in node.names if name in parameters]
-        self.cells = [name for name in {**bound_names(body), **dict.fromkeys(reassigned)} if name not in declared]
+        self.cells = [
+            name
+            for name in {**bound_names(body), **dict.fromkeys(reassigned)}
+            if name not in declared
+        ]
 
     def kind(self, name: str) -> str:
         """ "cell", "class", "global", or "python" for a name that Python can look up itself."""

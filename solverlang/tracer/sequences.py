@@ -78,7 +78,11 @@ def items_of(value: Value) -> Value:
     if kind is tuple or kind is SymTuple:
         return value
     if kind is not Union:
-        return tuple.__getitem__(value, slice(None)) if isinstance(value, tuple) else contents.read(value)
+        return (
+            tuple.__getitem__(value, slice(None))
+            if isinstance(value, tuple)
+            else contents.read(value)
+        )
     # A loop that conditionally rebinds a list adds an option each turn. Merging only the new one
     # into the last turn's view keeps that loop quadratic, as long as no option has changed.
     held = [contents.read(option) for _, option in value.options]
@@ -86,13 +90,17 @@ def items_of(value: Value) -> Value:
         if value.halves and all(type(half) is not Union or half.view for half in value.halves[1:]):
             merged = merge(value.halves[0], *map(items_of, value.halves[1:]))
         else:
-            merged = merge_all([(guard, items) for (guard, _), items in zip(value.options, held, strict=True)])
+            merged = merge_all(
+                [(guard, items) for (guard, _), items in zip(value.options, held, strict=True)]
+            )
         value.view, value.halves = (held, merged), None
     return value.view[1]
 
 
 def _unchanged(a: Value, b: Value) -> bool:
-    return a is b or (type(a) is type(b) is tuple and len(a) == len(b) and all(map(operator.is_, a, b)))
+    return a is b or (
+        type(a) is type(b) is tuple and len(a) == len(b) and all(map(operator.is_, a, b))
+    )
 
 
 def made(kind: Any, items: Value) -> Value:
@@ -130,7 +138,9 @@ def index_term(index: Value) -> Term:
     if issubclass(python_type(index), int):
         return arithmetic.int_term(index)
     if isinstance(index, Symbolic):
-        raise TypeError(f"'{python_type(index).__name__}' object cannot be interpreted as an integer")
+        raise TypeError(
+            f"'{python_type(index).__name__}' object cannot be interpreted as an integer"
+        )
     method = objects.python_method(index, "__index__")
     return index_term(calls.call(method, index)) if method else integer(operator.index(index))
 
@@ -144,7 +154,11 @@ def position(index: Value, size: Term, error: str = "index out of range") -> Ter
 
 
 def _reachable(at: Term, count: int) -> range:
-    return range(max(0, at.low), min(count - 1, at.high) + 1) if at.low < count and at.high >= 0 else range(0)
+    return (
+        range(max(0, at.low), min(count - 1, at.high) + 1)
+        if at.low < count and at.high >= 0
+        else range(0)
+    )
 
 
 def select(slots: tuple[Value, ...], at: Term) -> Value:
@@ -183,9 +197,14 @@ def slice_bounds(part: slice, size: Term) -> tuple[Term, Term]:
         if bound is None:
             return default
         term = index_term(bound)
-        return ite(current().decide(lt(term, ZERO)), maximum(add(term, size), low), minimum(term, high))
+        return ite(
+            current().decide(lt(term, ZERO)), maximum(add(term, size), low), minimum(term, high)
+        )
 
-    start, stop = clipped(part.start, low if step > 0 else high), clipped(part.stop, high if step > 0 else low)
+    start, stop = (
+        clipped(part.start, low if step > 0 else high),
+        clipped(part.stop, high if step > 0 else low),
+    )
     if step == 1 and part.stop is None and type(part.start) is int and part.start >= 0:
         start = integer(part.start)  # past the end the slice is empty wherever it starts
     span = maximum(sub(stop, start) if step > 0 else sub(start, stop), ZERO)
@@ -195,11 +214,15 @@ def slice_bounds(part: slice, size: Term) -> tuple[Term, Term]:
 def with_plain_step(part: slice, action: Any) -> Value:
     if not isinstance(part.step, Symbolic):
         return action(part)
-    return splitting.concretely(part.step, lambda step: action(slice(part.start, part.stop, step)), "a slice's step")
+    return splitting.concretely(
+        part.step, lambda step: action(slice(part.start, part.stop, step)), "a slice's step"
+    )
 
 
 def sliced(items: Value, part: slice) -> Value:
-    if type(items) is tuple and not any(isinstance(x, Symbolic) for x in (part.start, part.stop, part.step)):
+    if type(items) is tuple and not any(
+        isinstance(x, Symbolic) for x in (part.start, part.stop, part.step)
+    ):
         return items[part]
     slots, size = slots_and_length(items)
     start, count = slice_bounds(part, size)
@@ -214,7 +237,9 @@ def sliced(items: Value, part: slice) -> Value:
 
 def get_item(container: Value, index: Value) -> Value:
     kind = type(container)
-    if type(index) is int and (kind is tuple or kind is str or (kind is list and len(container) > 1)):
+    if type(index) is int and (
+        kind is tuple or kind is str or (kind is list and len(container) > 1)
+    ):
         return container[index]
     if isinstance(container, type) or (kind.__module__ == "typing" and native.is_concrete(index)):
         return native.operate(operator.getitem, container, index)
@@ -238,7 +263,11 @@ def builtin_item(container: Value, index: Value) -> Value:
         return tables.get_item(container, index)
     if type(container) is SymStr or (type(container) is str and not native.is_concrete(index)):
         return text.get_item(container, index)
-    if type(container) in (range, bytes) and isinstance(index, Scalar) and len(container) <= splitting.MOST_CASES:
+    if (
+        type(container) in (range, bytes)
+        and isinstance(index, Scalar)
+        and len(container) <= splitting.MOST_CASES
+    ):
         return builtin_item(tuple(container), index)
     return native.operate(operator.getitem, container, index)
 
@@ -271,7 +300,9 @@ def set_builtin_item(container: Value, index: Value, value: Value) -> None:
 
 def _change_natively(name: str, container: Value, *args: Value) -> None:
     if not hasattr(python_type(container), name):
-        raise TypeError(f"'{python_type(container).__name__}' object does not support changing items")
+        raise TypeError(
+            f"'{python_type(container).__name__}' object does not support changing items"
+        )
     calls.call(getattr(type(container), name), container, *args)
 
 
@@ -279,12 +310,17 @@ def _splice(container: Any, part: slice, new: Value | None) -> None:
     items = contents.read(container)
     if part.step is not None and (isinstance(part.step, Symbolic) or part.step != 1):
         if type(items) is not tuple or type(new) is SymTuple or not native.is_concrete(part):
-            splitting.refuse("a slice with a step can be changed only if its shape is concrete; use a loop")
+            splitting.refuse(
+                "a slice with a step can be changed only if its shape is concrete; use a loop"
+            )
         current().touch(container)
         list.__delitem__(container, part) if new is None else list.__setitem__(container, part, new)
         return
     start, count = slice_bounds(part, slots_and_length(items)[1])
-    before, after = sliced(items, slice(wrap(start))), sliced(items, slice(wrap(add(start, count)), None))
+    before, after = (
+        sliced(items, slice(wrap(start))),
+        sliced(items, slice(wrap(add(start, count)), None)),
+    )
     replace(container, concatenated(concatenated(before, () if new is None else new), after))
 
 
@@ -322,17 +358,27 @@ def append(container: Value, item: Value) -> None:
 def _repeated(items: Value, times: Term) -> Value:
     times = maximum(times, ZERO)
     if type(items) is tuple:
-        times = times if times.op is CONST else arithmetic.bounded(times, "a number of repeats", (4, 6, 8, 10))
+        times = (
+            times
+            if times.op is CONST
+            else arithmetic.bounded(times, "a number of repeats", (4, 6, 8, 10))
+        )
         return sequence(items * times.high, apply(MUL, times, integer(len(items))))
-    return splitting.split_term(items.length, lambda count: _repeated(items.slots[:count], times), "*")
+    return splitting.split_term(
+        items.length, lambda count: _repeated(items.slots[:count], times), "*"
+    )
 
 
 def binary(name: str, a: Value, b: Value) -> Any:
     left, right = kind_of(a), kind_of(b)
-    if (left is None and right is None) or any(objects.python_method(x, m) for x in (a, b) for m in ("__add__", "__mul__")):
+    if (left is None and right is None) or any(
+        objects.python_method(x, m) for x in (a, b) for m in ("__add__", "__mul__")
+    ):
         return NotImplemented
     if name == "Add" and left is right:
-        return made(left, concatenated(items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b))))
+        return made(
+            left, concatenated(items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b)))
+        )
     held, times = (a, b) if left else (b, a)
     if name == "Mult" and issubclass(python_type(times), int):
         return made(left or right, _repeated(items_of(held), index_term(times)))
@@ -347,7 +393,9 @@ def equal_if(guard: Term, a: Value, b: Value) -> Term:
     """Whether two items are equal where the guard holds. Only there may their `__eq__` run."""
     if guard is TRUE or (_is_scalar(a) and _is_scalar(b)):
         return operators.equal(a, b)
-    return term_of(current().branch(guard, lambda: wrap(operators.equal(a, b)), lambda: False, valued=True))
+    return term_of(
+        current().branch(guard, lambda: wrap(operators.equal(a, b)), lambda: False, valued=True)
+    )
 
 
 def _equal(a: Value, b: Value) -> Term:
@@ -367,7 +415,9 @@ def _equal_by_halves(a: Value, plain: tuple[Value, ...], done: dict[int, Term]) 
     if id(a) not in done:
         if type(a) is SymTuple and a.halves and len(done) < _MOST_HALVES:
             done[id(a)] = FALSE  # counts towards the limit while the halves are compared
-            done[id(a)] = ite(a.halves[0], *[_equal_by_halves(half, plain, done) for half in a.halves[1:]])
+            done[id(a)] = ite(
+                a.halves[0], *[_equal_by_halves(half, plain, done) for half in a.halves[1:]]
+            )
         else:
             done[id(a)] = _equal(a, plain)
     return done[id(a)]
@@ -385,13 +435,25 @@ def _lexicographic(order: Any, xs: Any, ys: Any) -> Any:
 def compare(name: str, a: Value, b: Value) -> Any:
     kind = kind_of(a)
     dunder = operators.NATIVE[name].__name__
-    if kind is None or kind is not kind_of(b) or any(objects.python_method(x, f"__{dunder}__") for x in (a, b)):
+    if (
+        kind is None
+        or kind is not kind_of(b)
+        or any(objects.python_method(x, f"__{dunder}__") for x in (a, b))
+    ):
         return NotImplemented
     xs, ys = items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b))
     if name in ("Eq", "NotEq"):
         xs, ys = (ys, xs) if type(xs) is tuple else (xs, ys)
-        plain = type(xs) is SymTuple and type(ys) is tuple and all(type(y) in operators.PLAIN for y in ys)
-        same = _equal_by_halves(xs, ys, {}) if plain and all(map(_is_scalar, xs.slots)) else _equal(xs, ys)
+        plain = (
+            type(xs) is SymTuple
+            and type(ys) is tuple
+            and all(type(y) in operators.PLAIN for y in ys)
+        )
+        same = (
+            _equal_by_halves(xs, ys, {})
+            if plain and all(map(_is_scalar, xs.slots))
+            else _equal(xs, ys)
+        )
         return wrap(same if name == "Eq" else not_(same))
     return calls.call(_lexicographic, operators.NATIVE[name], xs, ys)
 
@@ -409,7 +471,12 @@ def contains(container: Value, item: Value) -> Value:
     if is_sequence(container):
         slots, size = slots_and_length(items_of(splitting.narrowed(container)))
         inside = [lt(integer(index), size) for index in range(len(slots))]
-        return wrap(any_of(and_(guard, equal_if(guard, slot, item)) for guard, slot in zip(inside, slots, strict=True)))
+        return wrap(
+            any_of(
+                and_(guard, equal_if(guard, slot, item))
+                for guard, slot in zip(inside, slots, strict=True)
+            )
+        )
     if type(container) is Union or type(container) is SymAtom:
         return splitting.split(container, lambda option: contains(option, item))
     if isinstance(container, TABLES):

@@ -76,8 +76,17 @@ def as_written(function: FunctionType) -> FunctionType:
     if not _rewritten_by_pytest(function) or code.co_name == "<lambda>":
         return function
     original = _index(text_of(function)).codes[code.co_firstlineno, code.co_name][0]
-    result = FunctionType(_in_file(original, code.co_filename), function.__globals__, None, function.__defaults__, function.__closure__)
-    result.__kwdefaults__, result.__annotations__ = function.__kwdefaults__, function.__annotations__
+    result = FunctionType(
+        _in_file(original, code.co_filename),
+        function.__globals__,
+        None,
+        function.__defaults__,
+        function.__closure__,
+    )
+    result.__kwdefaults__, result.__annotations__ = (
+        function.__kwdefaults__,
+        function.__annotations__,
+    )
     return result
 
 
@@ -103,7 +112,9 @@ def find(function: FunctionType) -> Source:
         if len(sources) > 1:  # lambdas on one line; the innermost that fits is the one
             sources = [source for source in sources if _body_holds(source.node, code)]
             sources.sort(key=lambda source: -source.node.col_offset)
-        same = _rewritten_by_pytest(function) or _fingerprint(code) in map(_fingerprint, file.codes.get(key, []))
+        same = _rewritten_by_pytest(function) or _fingerprint(code) in map(
+            _fingerprint, file.codes.get(key, [])
+        )
         if sources and same:
             return sources[0]
         if not attempt:

@@ -27,7 +27,16 @@ Writes = dict[Place, Value]
 _NOT_THE_PROGRAMS = (SolverlangError, RecursionError, MemoryError)
 _OWN_CLASSES = (
     *("SymBool", "SymInt", "SymReal", "SymFloat", "SymStr", "SymAtom", "SymBits", "SymTuple"),
-    *("SymRange", "'Union'", "'View'", "'Hidden'", "'Generator'", "'Unprintable'", "'_Over", "'Term'"),
+    *(
+        "SymRange",
+        "'Union'",
+        "'View'",
+        "'Hidden'",
+        "'Generator'",
+        "'Unprintable'",
+        "'_Over",
+        "'Term'",
+    ),
     "module 'solverlang.",
 )
 
@@ -98,7 +107,11 @@ class Jump(BaseException):
 
 def _is_about_symbols(error: BaseException) -> bool:
     """Whether Python is objecting to one of the tracer's own objects, as it never would in a plain run."""
-    if type(error) not in (TypeError, AttributeError) or not error.args or type(error.args[0]) is not str:
+    if (
+        type(error) not in (TypeError, AttributeError)
+        or not error.args
+        or type(error.args[0]) is not str
+    ):
         return False
     return any(name in error.args[0] for name in _OWN_CLASSES)
 
@@ -204,7 +217,9 @@ class Trace:
         if isinstance(error, Jump):
             return error
         if isinstance(error, LiftError) or _is_about_symbols(error):
-            message = str(error) if isinstance(error, LiftError) else f"this cannot be lifted ({error})"
+            message = (
+                str(error) if isinstance(error, LiftError) else f"this cannot be lifted ({error})"
+            )
             self.endings.unlifted.append(Ending(self.cursor.path, users_line(error), message))
             return Jump()
         if isinstance(error, _NOT_THE_PROGRAMS) or not isinstance(error, Exception):
@@ -236,7 +251,9 @@ class Trace:
             scope = scope.parent
         landing.arrivals.append(Arrival(self.cursor.path, jump.value, writes, self.clock))
 
-    def branch(self, test: Term, then: Thunk | None, otherwise: Thunk | None, valued: bool = False) -> Value:
+    def branch(
+        self, test: Term, then: Thunk | None, otherwise: Thunk | None, valued: bool = False
+    ) -> Value:
         test = self.cursor.decide(test)
         if test is TRUE or test is FALSE:
             arm = then if test is TRUE else otherwise

@@ -23,7 +23,13 @@ class View(Symbolic):
         self.owner, self.part, self.python = owner, part, type(getattr({}, part)())
 
     def item(self, entry: Entry) -> Value:
-        return entry.key if self.part == "keys" else entry.value if self.part == "values" else entry[1:]
+        return (
+            entry.key
+            if self.part == "keys"
+            else entry.value
+            if self.part == "values"
+            else entry[1:]
+        )
 
 
 def entries(table: Value) -> tuple[Entry, ...]:
@@ -41,7 +47,10 @@ def _is_plain(table: Any, key: Value) -> bool:
 
 
 def _matches(table: Any, key: Value) -> list[tuple[Term, Entry]]:
-    return [(and_(entry.present, sequences.equal_if(entry.present, entry.key, key)), entry) for entry in entries(table)]
+    return [
+        (and_(entry.present, sequences.equal_if(entry.present, entry.key, key)), entry)
+        for entry in entries(table)
+    ]
 
 
 def _store(table: Any, new: list[Entry]) -> None:
@@ -69,7 +78,9 @@ def lookup(table: Any, key: Value, missing: Callable[[], Value]) -> Value:
     if _is_plain(table, key):
         return dict.__getitem__(table, key) if dict.__contains__(table, key) else missing()
     cases = [(match, entry.value) for match, entry in _matches(table, key) if match is not FALSE]
-    return current().branch(any_of(match for match, _ in cases), lambda: merge_all(cases), missing, valued=True)
+    return current().branch(
+        any_of(match for match, _ in cases), lambda: merge_all(cases), missing, valued=True
+    )
 
 
 def get_item(table: Any, key: Value) -> Value:
@@ -87,21 +98,31 @@ def get_item(table: Any, key: Value) -> Value:
 def set_item(table: Any, key: Value, value: Value = None) -> None:
     if _is_plain(table, key):
         current().touch(table)
-        contents.base_of(table).__setitem__(table, key, value) if isinstance(table, dict) else set.add(table, key)
+        contents.base_of(table).__setitem__(table, key, value) if isinstance(
+            table, dict
+        ) else set.add(table, key)
         return
     matches = _matches(table, key)
     kept = [entry._replace(value=merge(match, value, entry.value)) for match, entry in matches]
-    _store(table, [*kept, Entry(current().decide(not_(any_of(match for match, _ in matches))), key, value)])
+    _store(
+        table,
+        [*kept, Entry(current().decide(not_(any_of(match for match, _ in matches))), key, value)],
+    )
 
 
 def delete_item(table: Any, key: Value) -> None:
     if _is_plain(table, key):
         current().touch(table)
-        contents.base_of(table).__delitem__(table, key) if isinstance(table, dict) else set.remove(table, key)
+        contents.base_of(table).__delitem__(table, key) if isinstance(table, dict) else set.remove(
+            table, key
+        )
         return
     matches = _matches(table, key)
     current().raise_if(not_(any_of(match for match, _ in matches)), KeyError, key)
-    _store(table, [entry._replace(present=and_(entry.present, not_(match))) for match, entry in matches])
+    _store(
+        table,
+        [entry._replace(present=and_(entry.present, not_(match))) for match, entry in matches],
+    )
 
 
 def _is_set(value: Value) -> bool:
@@ -114,7 +135,10 @@ def _as_set(value: Value) -> Any:
 
 def _filtered(a: Any, b: Any, wanted: bool) -> list[Entry]:
     found = [(entry, operators.truth(contains(b, entry.key))) for entry in entries(a)]
-    return [Entry(and_(e.present, inside if wanted else not_(inside)), e.key, None) for e, inside in found]
+    return [
+        Entry(and_(e.present, inside if wanted else not_(inside)), e.key, None)
+        for e, inside in found
+    ]
 
 
 def binary(name: str, a: Value, b: Value) -> Any:
@@ -127,7 +151,10 @@ def binary(name: str, a: Value, b: Value) -> Any:
     if contents.hidden(a) is None and contents.hidden(b) is None:
         return current().born(operators.NATIVE[name](a, b))
     kept = list(entries(a)) if name == "BitOr" else _filtered(a, b, name == "BitAnd")
-    _store(result := current().born(set()), kept + (_filtered(b, a, False) if name in ("BitOr", "BitXor") else []))
+    _store(
+        result := current().born(set()),
+        kept + (_filtered(b, a, False) if name in ("BitOr", "BitXor") else []),
+    )
     return frozenset(result) if isinstance(a, frozenset) else result
 
 

@@ -67,20 +67,31 @@ def binary(name: str, a: Value, b: Value) -> Any:
     if name == "Add":
         if Unprintable in (type(a), type(b)):
             return Unprintable()
-        if SymStr in (type(a), type(b)) or (SymAtom in (type(a), type(b)) and _count(a) * _count(b) > _MOST_SPELLED_OUT):
+        if SymStr in (type(a), type(b)) or (
+            SymAtom in (type(a), type(b)) and _count(a) * _count(b) > _MOST_SPELLED_OUT
+        ):
             x, y = (text_term(str.__str__(v) if isinstance(v, str) else v) for v in (a, b))
             return NotImplemented if x is None or y is None else wrap(apply(ops.CONCAT, x, y))
     elif name == "Mult":
         piece, times = (a, b) if python_type(a) is str else (b, a)
-        if python_type(piece) is str and issubclass(python_type(times), int) and not native.is_concrete((a, b)):
+        if (
+            python_type(piece) is str
+            and issubclass(python_type(times), int)
+            and not native.is_concrete((a, b))
+        ):
             return calls.call(_repeated, piece, times)
     elif name == "Mod" and type(a) is str and not native.is_concrete(b):
         values = list(b) if type(b) is tuple else [b]
         first, *rest = a.split("%")
-        simple = [part[:1] == "s" or (part[:1] == "d" and python_type(v) is int) for part, v in zip(rest, values, strict=False)]
+        simple = [
+            part[:1] == "s" or (part[:1] == "d" and python_type(v) is int)
+            for part, v in zip(rest, values, strict=False)
+        ]
         if len(rest) != len(values) or not all(simple):
             return Unprintable()
-        return joined(first, *[joined(to_str(v), part[1:]) for part, v in zip(rest, values, strict=True)])
+        return joined(
+            first, *[joined(to_str(v), part[1:]) for part, v in zip(rest, values, strict=True)]
+        )
     return NotImplemented
 
 
@@ -123,10 +134,17 @@ def to_str(value: Value, convert: Any = str) -> Value:
         return wrap(ite(le(ZERO, number), apply(ops.DIGITS, number), negative))
     if convert is str and type(value) is SymStr:
         return value
-    if convert is str and isinstance(value, BaseException) and len(value.args) == 1 and type(value).__str__ is BaseException.__str__:
+    if (
+        convert is str
+        and isinstance(value, BaseException)
+        and len(value.args) == 1
+        and type(value).__str__ is BaseException.__str__
+    ):
         return to_str(value.args[0])
     own = objects.python_method(value, "__str__") if convert is str else None
-    if own is None and (convert is repr or (convert is str and type(value).__str__ is object.__str__)):
+    if own is None and (
+        convert is repr or (convert is str and type(value).__str__ is object.__str__)
+    ):
         own = objects.python_method(value, "__repr__")
     if own is not None and native.module_of(own) != "enum" and not hasattr(own, "__wrapped__"):
         return calls.call(own, value)
@@ -138,7 +156,9 @@ def formatted(value: Value, conversion: str = "", spec: Value = "") -> Value:
         value = to_str(value, {"s": str, "r": repr, "a": ascii}[conversion])
     if type(value) is Union or type(value) is SymAtom:
         return splitting.split(value, lambda option: formatted(option, "", spec))
-    if (method := objects.python_method(value, "__format__")) and native.module_of(method) != "enum":
+    if (method := objects.python_method(value, "__format__")) and native.module_of(
+        method
+    ) != "enum":
         return calls.call(method, value, spec)
     if type(spec) is str and not spec:
         return to_str(value)

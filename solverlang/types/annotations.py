@@ -48,7 +48,9 @@ def type_of(annotation: Any, _enclosing: tuple[Any, ...] = ()) -> Type:
         return OpaqueType(annotation, "it is recursive; describe trees with an sl.Grammar")
     if origin is Annotated:
         return _constrained(part(args[0]), args[1:])
-    if alias := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
+    if alias := getattr(annotation, "__supertype__", None) or getattr(
+        annotation, "__value__", None
+    ):
         return part(alias)
     if annotation is None or annotation is type(None):
         return ChoiceType("None", (None,))

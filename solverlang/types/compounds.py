@@ -210,7 +210,9 @@ class UnionType(Type):
 
     def _option(self, value: Any) -> int:
         """The first option that takes the value, trying those of its own class first."""
-        for index in sorted(range(len(self.options)), key=lambda i: not self.options[i].admits(value)):
+        for index in sorted(
+            range(len(self.options)), key=lambda i: not self.options[i].admits(value)
+        ):
             try:
                 self.options[index].convert(value)
             except (ValueError, TypeError):

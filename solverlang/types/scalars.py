@@ -119,7 +119,9 @@ class StrType(Type):
 
     def __init__(self, least: int = 0, most: float = math.inf) -> None:
         self.least, self.most = least, most
-        self.name = "str" if (least, most) == (0, math.inf) else f"str of {least} to {most} characters"
+        self.name = (
+            "str" if (least, most) == (0, math.inf) else f"str of {least} to {most} characters"
+        )
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
         return wrap(variable(name, sort_of(str), self.least, self.most))
@@ -142,7 +144,9 @@ class ChoiceType(Type):
         if not options:
             raise AnnotationError(f"{name} has no values")
         self.name, self.options, self.size = name, options, len(options)
-        self._spellings = {key: option for option in options for key in (self.to_json(option), option)}
+        self._spellings = {
+            key: option for option in options for key in (self.to_json(option), option)
+        }
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
         if len(self.options) == 1:

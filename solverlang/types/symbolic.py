@@ -181,7 +181,9 @@ def sort_of(python: type) -> Sort:
 def is_atom(value: Value) -> bool:
     """Whether `==` on this value is the same as being the same constant."""
     kind = type(value)
-    return value is None or kind is str or (isinstance(value, Enum) and kind.__eq__ is object.__eq__)
+    return (
+        value is None or kind is str or (isinstance(value, Enum) and kind.__eq__ is object.__eq__)
+    )
 
 
 def term_of(value: Value) -> Term:

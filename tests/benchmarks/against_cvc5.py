@@ -28,11 +28,20 @@ def main():
 
     def attempt(command, file):
         run = timed([sys.executable, *command, str(file)], limit=3 * SECONDS, cpu_limit=SECONDS)
-        verdict, reason, size = check.check(file.read_text(), run.output) if "define-fun" in run.output else (None, "", None)
+        verdict, reason, size = (
+            check.check(file.read_text(), run.output)
+            if "define-fun" in run.output
+            else (None, "", None)
+        )
         if verdict not in (None, check.VALID):
             print(f"NOT VALID: {file}: {reason}")
         solved = verdict == check.VALID and run.cpu <= SECONDS
-        return solved, run.cpu if solved else SECONDS, size, run.output.rpartition("; found by ")[2] if solved else "unsolved"
+        return (
+            solved,
+            run.cpu if solved else SECONDS,
+            size,
+            run.output.rpartition("; found by ")[2] if solved else "unsolved",
+        )
 
     with open(arguments.peers / "cvc5_at_5s.tsv") as table:
         recorded = {row["file"]: row for row in csv.DictReader(table, delimiter="\t")}
@@ -47,15 +56,28 @@ def main():
         else:
             solved = (row := recorded[name])["status"] == "solved"
             theirs = solved, float(row["cpu_s"]) if solved else SECONDS, int(row["size"] or 0)
-        print(f"{name[:50]:50} {ours[1]:5.2f} {theirs[1]:5.2f} {ours[2]!s:>5} {theirs[2]!s:>5} {ours[3]}", flush=True)
+        print(
+            f"{name[:50]:50} {ours[1]:5.2f} {theirs[1]:5.2f} {ours[2]!s:>5} {theirs[2]!s:>5} {ours[3]}",
+            flush=True,
+        )
         methods[ours[3]] += 1
         ratios += [ours[2] / theirs[2]] if ours[0] and theirs[0] else []
         for track in (file.parent.name, "all"):
-            totals[track] = [a + b for a, b in zip(totals.get(track, [0] * 4), (ours[0], theirs[0], ours[1], theirs[1]), strict=True)]
+            totals[track] = [
+                a + b
+                for a, b in zip(
+                    totals.get(track, [0] * 4),
+                    (ours[0], theirs[0], ours[1], theirs[1]),
+                    strict=True,
+                )
+            ]
     print("| Track | Solved | cvc5 | CPU s | cvc5 |\n|---|---|---|---|---|")
     for track, row in sorted(totals.items(), key=lambda item: item[0] == "all"):
         print(f"| {track} | {row[0]} | {row[1]} | {row[2]:.1f} | {row[3]:.1f} |")
-    print(dict(methods), f"size against cvc5, geometric mean: {math.exp(sum(map(math.log, ratios)) / max(1, len(ratios))):.2f}")
+    print(
+        dict(methods),
+        f"size against cvc5, geometric mean: {math.exp(sum(map(math.log, ratios)) / max(1, len(ratios))):.2f}",
+    )
 
 
 if __name__ == "__main__":

@@ -86,26 +86,42 @@ def bit_tricks(grammar):
 
         began = time.perf_counter()
         found = sl.synthesize(grammar, spec=spec, timeout=20)
-        print(f"| `{name}` | {time.perf_counter() - began:.2f} | `{found.program}` | {found.shortest} |", flush=True)
+        print(
+            f"| `{name}` | {time.perf_counter() - began:.2f} | `{found.program}` | {found.shortest} |",
+            flush=True,
+        )
 
 
 def throughput():
     generator = random.Random(0)
-    examples = [({name: generator.getrandbits(64) for name in "xy"}, generator.getrandbits(64)) for _ in range(8)]
-    points = strategy.example_points(Shape(grammar_of(sl.UInt64, sl.Int64), "xy"), examples, None, current_settings())
-    bank, began = Bank(points.space, points.inputs(np.arange(8)), 8, exact=False), time.process_time()
+    examples = [
+        ({name: generator.getrandbits(64) for name in "xy"}, generator.getrandbits(64))
+        for _ in range(8)
+    ]
+    points = strategy.example_points(
+        Shape(grammar_of(sl.UInt64, sl.Int64), "xy"), examples, None, current_settings()
+    )
+    bank, began = (
+        Bank(points.space, points.inputs(np.arange(8)), 8, exact=False),
+        time.process_time(),
+    )
     for _ in bank.grow():
         if bank.tried > 10_000_000:
             break
     kept = bank.shelves[points.space.start].count
-    print(f"{bank.tried / (time.process_time() - began) / 1e6:.1f} million candidates a second; {kept:,} of {bank.tried:,} kept")
+    print(
+        f"{bank.tried / (time.process_time() - began) / 1e6:.1f} million candidates a second; {kept:,} of {bank.tried:,} kept"
+    )
 
 
 def generalisation(folder, peers):
     sys.path.insert(0, str(peers))
     import check
 
-    commands = {"solverlang": ["-m", "solverlang", "sygus", "--timeout", "5"], "cvc5": [str(peers / "run_cvc5.py")]}
+    commands = {
+        "solverlang": ["-m", "solverlang", "sygus", "--timeout", "5"],
+        "cvc5": [str(peers / "run_cvc5.py")],
+    }
     scores, files = {name: [0, 0] for name in commands}, 0
     for file in sorted(folder.glob("*.sl")):
         text = file.read_text()
@@ -114,14 +130,22 @@ def generalisation(folder, peers):
             continue
         files += 1
         with tempfile.NamedTemporaryFile("w", suffix=".sl") as four:
-            four.write(text[: text.index(constraints[0])] + "\n".join(constraints[:4]) + "\n(check-synth)\n")
+            four.write(
+                text[: text.index(constraints[0])]
+                + "\n".join(constraints[:4])
+                + "\n(check-synth)\n"
+            )
             four.flush()
             for name, command in commands.items():
                 answer = timed([sys.executable, *command, four.name], cpu_limit=5).output
                 scores[name][0] += "define-fun" in answer
-                scores[name][1] += "define-fun" in answer and check.check(text, answer)[0] == check.VALID
+                scores[name][1] += (
+                    "define-fun" in answer and check.check(text, answer)[0] == check.VALID
+                )
     for name, (answered, right) in scores.items():
-        print(f"{name}: {answered} of {files} answered from four examples; {right} right on all the file's examples")
+        print(
+            f"{name}: {answered} of {files} answered from four examples; {right} right on all the file's examples"
+        )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,12 @@ def timed(command, limit=120.0, environment=None, cpu_limit=None):
 
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
-            command, stdout=output, stderr=subprocess.DEVNULL, env={**os.environ, **(environment or {})}, start_new_session=True, preexec_fn=restrict
+            command,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, **(environment or {})},
+            start_new_session=True,
+            preexec_fn=restrict,
         )
         previous = signal.signal(signal.SIGALRM, lambda *_: os.killpg(process.pid, signal.SIGKILL))
         signal.setitimer(signal.ITIMER_REAL, limit)
@@ -34,7 +39,11 @@ def timed(command, limit=120.0, environment=None, cpu_limit=None):
         output.seek(0)
         killed = os.WIFSIGNALED(status)
         cpu = usage.ru_utime + usage.ru_stime
-        return Timed(max(cpu, cpu_limit or limit) if killed else cpu, usage.ru_maxrss / 1024, "" if killed else output.read().decode().strip())
+        return Timed(
+            max(cpu, cpu_limit or limit) if killed else cpu,
+            usage.ru_maxrss / 1024,
+            "" if killed else output.read().decode().strip(),
+        )
 
 
 def best_of(times, command, **options):

@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 PAIRS = Path(__file__).parent.parent / "pairs.py"
-NOUNS = "noun\tone\tmany\n" + "".join(f"{w}\t{' '.join(w)}\t{' '.join(w + ('s' if w[-1] in 'ptk' else 'z'))}\n" for w in ["kat", "dɔɡ", "kʌp", "bɛd", "bʊk", "pɛn", "hat", "lɛɡ", "map", "bi"])
+NOUNS = "noun\tone\tmany\n" + "".join(
+    f"{w}\t{' '.join(w)}\t{' '.join(w + ('s' if w[-1] in 'ptk' else 'z'))}\n"
+    for w in ["kat", "dɔɡ", "kʌp", "bɛd", "bʊk", "pɛn", "hat", "lɛɡ", "map", "bi"]
+)
 
 
 @pytest.fixture
@@ -17,7 +20,14 @@ def run(tmp_path):
     def command(*arguments, files=None, stdin="", status=0, **environment):
         for name, text in (files or {}).items():
             (tmp_path / name).write_text(text)
-        done = subprocess.run([sys.executable, "-m", "solverlang", *arguments], cwd=tmp_path, input=stdin, capture_output=True, text=True, env={**os.environ, **environment})
+        done = subprocess.run(
+            [sys.executable, "-m", "solverlang", *arguments],
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env={**os.environ, **environment},
+        )
         assert done.returncode == status, done.stderr
         return done.stderr if status == 2 else done.stdout
 
@@ -30,7 +40,19 @@ def test_the_demo(run):
 
 
 def test_learning_and_inflecting(run):
-    learned = json.loads(run("morphology", "learn", "nouns.tsv", "--grammar", "paper", "--out", "model.json", "--json", files={"nouns.tsv": NOUNS}))
+    learned = json.loads(
+        run(
+            "morphology",
+            "learn",
+            "nouns.tsv",
+            "--grammar",
+            "paper",
+            "--out",
+            "model.json",
+            "--json",
+            files={"nouns.tsv": NOUNS},
+        )
+    )
     assert learned["status"] == "optimal" and learned["exceptions"] == []
     expected = "one\tmany\nw ʌ ɡ\tw ʌ ɡ z\nb l ɪ k\tb l ɪ k s\n"
     assert run("morphology", "inflect", "model.json", "w ʌ ɡ", "blɪk") == expected
@@ -39,24 +61,57 @@ def test_learning_and_inflecting(run):
 
 def test_synthesizing_from_a_table(run, tmp_path):
     table = {"t.csv": "Examples\nX;first;second\n1;1;3\n\n4.0;4;9\n"}
-    found = json.loads(run("synthesize", f"{PAIRS}:pairs", "t.csv", "--json", "--out", "found.py", files=table))
+    found = json.loads(
+        run("synthesize", f"{PAIRS}:pairs", "t.csv", "--json", "--out", "found.py", files=table)
+    )
     names = {}
     exec((tmp_path / "found.py").read_text(), names)
     assert found["shortest"] and names["program"](7) == (7, 15)
     assert "impossible" in run("synthesize", str(PAIRS), "t.csv", "--depth", "2", status=1)
-    assert "'@'" in run("synthesize", "strings", "t.csv", files={"t.csv": "text,user\nann@a.org,ann\nbo@b.net,bo\nchris@c.io,chris\n"})
+    assert "'@'" in run(
+        "synthesize",
+        "strings",
+        "t.csv",
+        files={"t.csv": "text,user\nann@a.org,ann\nbo@b.net,bo\nchris@c.io,chris\n"},
+    )
 
 
 def test_learning_from_a_table(run):
-    fit = json.loads(run("learn", f"{PAIRS}:pairs", "t.csv", "--depth", "4", "--json", files={"t.csv": "1,3\n4,9\n7,15\n9,19\n3,40\n"}))
+    fit = json.loads(
+        run(
+            "learn",
+            f"{PAIRS}:pairs",
+            "t.csv",
+            "--depth",
+            "4",
+            "--json",
+            files={"t.csv": "1,3\n4,9\n7,15\n9,19\n3,40\n"},
+        )
+    )
     assert fit["status"] == "optimal" and [row["x"] for row in fit["inputs"]] == [1, 4, 7, 9, 3]
     noisy = "x,result\n" + "".join(f"{x},{x * x + 1 if x % 5 else 7}\n" for x in range(1, 20))
-    assert json.loads(run("learn", "arithmetic", "t.csv", "--depth", "3", "--timeout", "8", "--json", files={"t.csv": noisy}))["program"] in ("((x * x) + 1)", "(1 + (x * x))")
+    assert json.loads(
+        run(
+            "learn",
+            "arithmetic",
+            "t.csv",
+            "--depth",
+            "3",
+            "--timeout",
+            "8",
+            "--json",
+            files={"t.csv": noisy},
+        )
+    )["program"] in ("((x * x) + 1)", "(1 + (x * x))")
 
 
 def test_sygus_and_solvers(run):
-    problem = {"p.sl": "(synth-fun f ((x Int)) Int)(declare-var x Int)(constraint (= (f x) (+ x 2)))(check-synth)"}
-    assert run("sygus", "p.sl", files=problem) in [f"(\n(define-fun f ((x Int)) Int (+ {sum_}))\n)\n" for sum_ in ("x 2", "2 x")]
+    problem = {
+        "p.sl": "(synth-fun f ((x Int)) Int)(declare-var x Int)(constraint (= (f x) (+ x 2)))(check-synth)"
+    }
+    assert run("sygus", "p.sl", files=problem) in [
+        f"(\n(define-fun f ((x Int)) Int (+ {sum_}))\n)\n" for sum_ in ("x 2", "2 x")
+    ]
     assert "z3        installed" in run("solvers")
 
 
@@ -68,7 +123,11 @@ def test_sygus_and_solvers(run):
         (["morphology", "inflect", "bad.tsv", "a"], {}, "not a solverlang morphology model file"),
         (["demo", "--solver", "z4"], {}, "unknown solver 'z4'"),
         (["demo"], {"SOLVERLANG_TIMOUT": "3"}, "SOLVERLANG_TIMOUT: unknown setting"),
-        (["synthesize", "arithmetic", "t.csv"], {}, "t.csv, line 2: '1.5' in the column x is not int"),
+        (
+            ["synthesize", "arithmetic", "t.csv"],
+            {},
+            "t.csv, line 2: '1.5' in the column x is not int",
+        ),
         (["synthesize", "broken.py:g", "t.csv"], {}, "broken.py:1: NameError"),
         (["sygus", "t.csv"], {}, "t.csv, line 1: expected a command"),
         (["nonesuch"], {}, "invalid choice"),

@@ -4,16 +4,24 @@ import random
 import unicodedata
 
 import pytest
-
-import solverlang as sl
 from solverlang.domains import morphology
 from solverlang.domains.morphology import features
 
-PAST = [{"if": ["CORONAL", "STOP"], "suffix": "ɪ d"}, {"if": ["VOICED"], "suffix": "d"}, {"if": None, "suffix": "t"}]
+import solverlang as sl
+
+PAST = [
+    {"if": ["CORONAL", "STOP"], "suffix": "ɪ d"},
+    {"if": ["VOICED"], "suffix": "d"},
+    {"if": None, "suffix": "t"},
+]
 FIGURE_5 = {
     "present": [{"if": None, "suffix": ""}],
     "past": PAST,
-    "third_singular": [{"if": ["SIBILANT"], "suffix": "ɪ z"}, {"if": ["VOICED"], "suffix": "z"}, {"if": None, "suffix": "s"}],
+    "third_singular": [
+        {"if": ["SIBILANT"], "suffix": "ɪ z"},
+        {"if": ["VOICED"], "suffix": "z"},
+        {"if": None, "suffix": "s"},
+    ],
     "past_participle": PAST,
     "progressive": [{"if": None, "suffix": "ɪ ŋ"}],
 }
@@ -33,7 +41,9 @@ def test_figure_5_from_half_the_table_in_any_order(seed, tmp_path):
 
 
 def test_four_lexemes_are_proved_optimal():
-    table = ENGLISH.rows([ENGLISH.lexemes.index(name) for name in ("style", "run", "subscribe", "rack")])
+    table = ENGLISH.rows(
+        [ENGLISH.lexemes.index(name) for name in ("style", "run", "subscribe", "rack")]
+    )
     model, fit = morphology.learn(table, grammar="paper")
     assert fit.status == "optimal" and fit.inputs[1] == {"stem": ("ɹ", "ʌ", "n")}
     assert morphology.suffix_lengths(model, table.paradigms)[1] == [0, 0, 1, 0, 2]
@@ -41,8 +51,13 @@ def test_four_lexemes_are_proved_optimal():
 
 def test_features_of_ipa():
     found = features.of_ipa(["tʃ", "aɪ", "kʰ", "g", "w", "%"])
-    assert found["tʃ"] == {"UNVOICED", "CORONAL", "FRICATIVE", "SIBILANT"} and found["aɪ"] == {"VOICED", "NONSIBILANT"}
-    assert "STOP" in found["kʰ"] & found["g"] and {"LABIAL", "GLIDE"} <= found["w"] and not found["%"]
+    assert found["tʃ"] == {"UNVOICED", "CORONAL", "FRICATIVE", "SIBILANT"} and found["aɪ"] == {
+        "VOICED",
+        "NONSIBILANT",
+    }
+    assert (
+        "STOP" in found["kʰ"] & found["g"] and {"LABIAL", "GLIDE"} <= found["w"] and not found["%"]
+    )
 
 
 CLEAN = "lexeme\tone\tmany\ncafé\tk a f é\tk a f é s\ndog\td o g\td o g s\n"

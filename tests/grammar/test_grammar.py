@@ -114,10 +114,16 @@ def test_disagreement_is_found():
 def test_saving_and_loading(tmp_path):
     example.save(path := tmp_path / "program.json")
     assert pairs.load(path) == example and [p.name for p in tmp_path.iterdir()] == ["program.json"]
-    with pytest.raises(sl.InputError, match="does not fit the grammar: there is no rule named 'add'"):
+    with pytest.raises(
+        sl.InputError, match="does not fit the grammar: there is no rule named 'add'"
+    ):
         pairs.without("add").load(path)
     saved = path.read_text()
-    for damaged, message in [(saved.replace('"version": 1', '"version": 2'), "upgrade"), (saved[:40], "not a solverlang program"), (saved.replace(" 3\n", " 30\n"), "must be int from 0 to 9")]:
+    for damaged, message in [
+        (saved.replace('"version": 1', '"version": 2'), "upgrade"),
+        (saved[:40], "not a solverlang program"),
+        (saved.replace(" 3\n", " 30\n"), "must be int from 0 to 9"),
+    ]:
         path.write_text(damaged)
         with pytest.raises(sl.InputError, match=message):
             pairs.load(path)
@@ -167,7 +173,9 @@ def test_ill_formed_rules_are_reported_by_name():
             with_rule(function)
     with pytest.raises(sl.GrammarError, match=r"has \{b\} in its template"):
         with_rule(wrong_result, "{b}")
-    with pytest.raises(sl.GrammarError, match="the nonterminal Expr derives nothing: each of its rules recurs"):
+    with pytest.raises(
+        sl.GrammarError, match="the nonterminal Expr derives nothing: each of its rules recurs"
+    ):
         pairs.only("pair", "add").check()
     with pytest.raises(sl.GrammarError, match="more than 20,000 nodes; lower depth="):
         sl.learn(pairs.copy(start=Pair), [(1, 2)], depth=40, method="joint")

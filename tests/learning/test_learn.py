@@ -73,23 +73,38 @@ def graded(output, observed):
 def all_programs(grammar, nonterminal, depth):
     for rule in grammar:
         if rule.nonterminal == nonterminal and depth > 0:
-            parts = [list(all_programs(grammar, s.nonterminal, depth - 1) if s.is_child else s.type.values()) for s in rule.slots]
+            parts = [
+                list(
+                    all_programs(grammar, s.nonterminal, depth - 1)
+                    if s.is_child
+                    else s.type.values()
+                )
+                for s in rule.slots
+            ]
             yield from (grammar.program(rule.name, *row) for row in itertools.product(*parts))
 
 
 def brute_force(grammar, observations, noise, depth):
     types = grammar.inputs
-    inputs = [dict(zip(types, row, strict=True)) for row in itertools.product(*[t.values() for t in types.values()])]
+    inputs = [
+        dict(zip(types, row, strict=True))
+        for row in itertools.product(*[t.values() for t in types.values()])
+    ]
 
     def bits(program, given, observed):
         with metering() as meter:
             try:
-                noise(program(**given), observed) if noise else sl.assume(program(**given) == observed)
+                noise(program(**given), observed) if noise else sl.assume(
+                    program(**given) == observed
+                )
             except (sl.Excluded, ZeroDivisionError):
                 return math.inf
         return meter[0] + sum(types[name].bits(value) for name, value in given.items())
 
-    totals = (p.bits + sum(min(bits(p, given, o) for given in inputs) for o in observations) for p in all_programs(grammar, "Number", depth))
+    totals = (
+        p.bits + sum(min(bits(p, given, o) for given in inputs) for o in observations)
+        for p in all_programs(grammar, "Number", depth)
+    )
     return min(totals)
 
 
@@ -99,19 +114,34 @@ def test_equals_brute_force(solver, seed):
     generator = random.Random(seed)
     grammar = sl.Grammar(start=Number)
     branching = generator.choice([plus, quotient, either])
-    for rule in [branching, generator.choice([twice, shifted]), generator.choice([odd, flag]), generator.choice([number, priced]), the_input]:
+    for rule in [
+        branching,
+        generator.choice([twice, shifted]),
+        generator.choice([odd, flag]),
+        generator.choice([number, priced]),
+        the_input,
+    ]:
         grammar.rule(weight=generator.choice([1, 1, 2, 5]))(rule)
     observations = [generator.choice([0, 2, 3, 4, 6, 7, 9]) for _ in range(generator.randint(2, 7))]
     model = generator.choice([flat, graded, None])
     expected = brute_force(grammar, observations, model, 3)
-    fit = sl.learn(grammar, observations, noise=model, depth=3, solver=solver, method=generator.choice(["auto", "joint"]))
+    fit = sl.learn(
+        grammar,
+        observations,
+        noise=model,
+        depth=3,
+        solver=solver,
+        method=generator.choice(["auto", "joint"]),
+    )
     assert fit.status == ("impossible" if expected == math.inf else "optimal")
     assert fit.bits == pytest.approx(expected, abs=1e-4)
 
 
 @both_solvers
 def test_the_pairs_example(solver):
-    fit = sl.learn(pairs, [(1, 3), (4, 9), (7, 15), (9, 19), (3, 40)], noise=noise, depth=4, solver=solver)
+    fit = sl.learn(
+        pairs, [(1, 3), (4, 9), (7, 15), (9, 19), (3, 40)], noise=noise, depth=4, solver=solver
+    )
     assert fit.status == "optimal" and fit.program(x=5) == (5, 11)
     assert fit.inputs == [{"x": x} for x in (1, 4, 7, 9, 3)]
     assert fit.bits == pytest.approx(5 * math.log2(3) + math.log2(3) + 6 * math.log2(10) + 12)
@@ -120,7 +150,12 @@ def test_the_pairs_example(solver):
 def planted(count, seed=0):
     generator = random.Random(seed)
     xs = [generator.randrange(10) for _ in range(count)]
-    return xs, [(x, 2 * x + 3) if generator.random() > 0.2 else (generator.randrange(50), generator.randrange(50)) for x in xs]
+    return xs, [
+        (x, 2 * x + 3)
+        if generator.random() > 0.2
+        else (generator.randrange(50), generator.randrange(50))
+        for x in xs
+    ]
 
 
 @pytest.mark.parametrize("method", ["auto", "alternate", "ransac"])
@@ -135,7 +170,11 @@ def test_large_noisy_data(method):
 def test_known_inputs_cost_nothing():
     xs, observations = planted(60)
     fit = sl.learn(pairs, observations, inputs=[{"x": x} for x in xs], noise=noise, depth=4)
-    wrong = sum(a != b for x, seen in zip(xs, observations, strict=True) for a, b in zip(seen, (x, 2 * x + 3), strict=True))
+    wrong = sum(
+        a != b
+        for x, seen in zip(xs, observations, strict=True)
+        for a, b in zip(seen, (x, 2 * x + 3), strict=True)
+    )
     assert fit.status == "optimal" and fit.bits == pytest.approx(fit.program.bits + 12 * wrong)
 
 
@@ -145,7 +184,12 @@ def test_without_a_depth_it_deepens_until_nothing_deeper_can_win():
 
 
 def test_a_time_out_gives_the_best_so_far():
-    fit = sl.learn(pairs, [(n, n * n + 50) for n in range(4)], noise=lambda got, seen: sl.cost(500 * (got != seen)), timeout=4)
+    fit = sl.learn(
+        pairs,
+        [(n, n * n + 50) for n in range(4)],
+        noise=lambda got, seen: sl.cost(500 * (got != seen)),
+        timeout=4,
+    )
     assert fit.status == "feasible" and "time-out" in fit.reason and fit.program is not None
 
 
@@ -166,7 +210,10 @@ def test_unbounded_inputs_and_real_costs(solver):
     line = sl.Grammar(start=Expr)
 
     @line.rule
-    def scaled(n: sl.Input[Annotated[int, sl.Prior(lambda n: Fraction(abs(n), 4))]], factor: sl.Hole[Annotated[int, Interval(ge=1, le=8)]]) -> Expr:
+    def scaled(
+        n: sl.Input[Annotated[int, sl.Prior(lambda n: Fraction(abs(n), 4))]],
+        factor: sl.Hole[Annotated[int, Interval(ge=1, le=8)]],
+    ) -> Expr:
         return sum([n if step < factor else 0 for step in range(8)])
 
     def distance(output, observed):

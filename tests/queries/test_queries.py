@@ -31,7 +31,11 @@ def test_a_counterexample_is_plain_and_replayed(solver):
     assert result.status == "refuted"
     assert type(result.counterexample["low"]) is sl.Int32
     assert isinstance(result.error, AssertionError) and result.line.text.startswith("assert low <=")
-    assert "low = " in str(result) and "Traceback" in str(result) and "midpoint_is_between" in result.traceback
+    assert (
+        "low = " in str(result)
+        and "Traceback" in str(result)
+        and "midpoint_is_between" in result.traceback
+    )
 
 
 @both_solvers
@@ -79,7 +83,9 @@ def test_unknown_functions_and_quantifiers(solver):
         assert a == b or f(a) != f(b)
 
     def above_all(bound: int):
-        assert sl.forall(lambda d: d < bound, Digit) and sl.exists(lambda n: 2 * n == bound + 1, int)
+        assert sl.forall(lambda d: d < bound, Digit) and sl.exists(
+            lambda n: 2 * n == bound + 1, int
+        )
         assert bound < 13
 
     def no_largest(x: int):
@@ -115,7 +121,11 @@ def test_the_unroll_bound_is_its_own_outcome(solver):
         assert len(list(range(n))) == 30
 
     result = sl.verify(counts, solver=solver, unroll=12)
-    assert result.status == "unknown" and "unroll=12" in result.reason and "while total < n" in result.reason
+    assert (
+        result.status == "unknown"
+        and "unroll=12" in result.reason
+        and "while total < n" in result.reason
+    )
     assert "recursion" in sl.verify(recurs, solver=solver, unroll=8).reason
     assert "unroll=3" in sl.verify(short, solver=solver).reason
     assert sl.solve(far, solver=solver, unroll=12).status == "unknown"
@@ -141,7 +151,12 @@ def test_solutions_are_those_of_brute_force(solver):
     cards = [Card(suit, rank) for suit in Suit for rank in (2, 4, 6, "ace")]
     hands = [list(row) for size in range(3) for row in itertools.product(cards, repeat=size)]
     subsets = [set(), {Suit.CLUBS}, {Suit.HEARTS}, set(Suit)]
-    expected = [{"cards": h, "extra": s} for h in hands for s in subsets if all(c.suit in s or c.rank == "ace" for c in h)]
+    expected = [
+        {"cards": h, "extra": s}
+        for h in hands
+        for s in subsets
+        if all(c.suit in s or c.rank == "ace" for c in h)
+    ]
     found = list(sl.solutions(hand, solver=solver))
     assert len(found) == len(expected) and all(values in found for values in expected)
 
@@ -166,7 +181,11 @@ def test_a_core_is_lines(solver):
 
     result = sl.solve(impossible, solver=solver)
     assert result.status == "unsat"
-    assert [line.text for line in result.core] == ["assert x > y", "assert x + y == 10", "sl.assume(y > 5)"]
+    assert [line.text for line in result.core] == [
+        "assert x > y",
+        "assert x + y == 10",
+        "sl.assume(y > 5)",
+    ]
 
 
 @both_solvers
@@ -184,7 +203,11 @@ def test_incremental_solving(solver):
         problem.push(large)
         assert problem.solve().values == {"x": 8, "y": 9}
         problem.push(third)
-        assert [line.text for line in problem.solve().core] == ["assert x < y", "assert x >= 8", "assert z > y"]
+        assert [line.text for line in problem.solve().core] == [
+            "assert x < y",
+            "assert x >= 8",
+            "assert z > y",
+        ]
         problem.pop()
         assert problem.solve().values == {"x": 8, "y": 9}
 
@@ -207,7 +230,11 @@ def test_optima_are_those_of_brute_force(solver):
                 continue
         assert sl.minimize(program, solver=solver).objective == min(values)
         result = sl.maximize(program, solver=solver)
-        assert (result.status, result.objective, program(**result.values)) == ("optimal", max(values), max(values))
+        assert (result.status, result.objective, program(**result.values)) == (
+            "optimal",
+            max(values),
+            max(values),
+        )
 
 
 @both_solvers
@@ -265,7 +292,11 @@ def test_what_cannot_be_lifted_names_the_line():
         if x * x == 2:
             math.sin(x * 0.1**x)
 
-    for function, cause in [(sine, "@sl.model"), (chance, "another result each time"), (guarded_effect, "under a symbolic condition")]:
+    for function, cause in [
+        (sine, "@sl.model"),
+        (chance, "another result each time"),
+        (guarded_effect, "under a symbolic condition"),
+    ]:
         with pytest.raises(sl.LiftError, match=rf"test_queries.py:\d+: .*{cause}"):
             sl.verify(function)
     assert sl.verify(unreachable).status == "proved"
@@ -342,11 +373,16 @@ def test_an_edited_file_is_noticed(tmp_path):
         "path.write_text(path.read_text().replace('1 < x', '1 > x', 1))\n"
         "sl.verify(claim)\n"
     )
-    assert "has changed since claim" in subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
+    assert (
+        "has changed since claim"
+        in subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
+    )
 
 
 def test_in_ipython():
     shell = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell()
     shell.run_cell("import solverlang as sl\ndef helper(x):\n    return -x if x < 0 else x")
-    shell.run_cell("%xmode Plain\ndef claim(x: sl.Int8):\n    assert helper(x) >= 0\nresult = sl.verify(claim)").raise_error()
+    shell.run_cell(
+        "%xmode Plain\ndef claim(x: sl.Int8):\n    assert helper(x) >= 0\nresult = sl.verify(claim)"
+    ).raise_error()
     assert shell.user_ns["result"].counterexample == {"x": -128}

@@ -53,7 +53,11 @@ def test_exported_scripts_run_on_z3():
     def hostile(x: str):
         assert x != '"))(exit)(\\u{41}'
 
-    for function, query, expected in [(overflow, "verify", z3.sat), (halves, "solve", z3.sat), (hostile, "verify", z3.sat)]:
+    for function, query, expected in [
+        (overflow, "verify", z3.sat),
+        (halves, "solve", z3.sat),
+        (hostile, "verify", z3.sat),
+    ]:
         solver = z3.Solver()
         solver.from_string(sl.to_smtlib(function, query))
         assert solver.check() == expected
@@ -81,7 +85,9 @@ def test_terms_go_to_pysmt_and_back():
 
 
 def test_a_package_adds_a_back_end_through_an_entry_point(tmp_path):
-    (tmp_path / "mine.py").write_text("from solverlang.solvers.backends.z3 import Z3\nclass Mine(Z3): pass\n")
+    (tmp_path / "mine.py").write_text(
+        "from solverlang.solvers.backends.z3 import Z3\nclass Mine(Z3): pass\n"
+    )
     (info := tmp_path / "mine-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[solverlang.solvers]\nmine = mine:Mine\n")
@@ -92,4 +98,6 @@ def test_a_package_adds_a_back_end_through_an_entry_point(tmp_path):
         check_backend("mine", samples=2)
     """
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], env=environment, cwd=tmp_path, check=True)
+    subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script)], env=environment, cwd=tmp_path, check=True
+    )

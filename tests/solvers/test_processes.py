@@ -72,12 +72,18 @@ def running(pid):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_outlives_its_parent(how, tmp_path):
     (tmp_path / "hard.py").write_text(HARD)
-    with subprocess.Popen([sys.executable, "hard.py"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+    with subprocess.Popen(
+        [sys.executable, "hard.py"], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as parent:
         parent.stdout.readline()
         children = []
         while not children:
             time.sleep(0.5)
-            listed = [path.read_text().split() for path in Path("/proc").glob("[0-9]*/stat") if running(path.parent.name)]
+            listed = [
+                path.read_text().split()
+                for path in Path("/proc").glob("[0-9]*/stat")
+                if running(path.parent.name)
+            ]
             children = [fields[0] for fields in listed if fields[3] == str(parent.pid)]
         time.sleep(0.5)
         parent.send_signal(how)
@@ -114,7 +120,11 @@ def test_queries_leave_nothing_behind():
 
             assert sl.verify(below).counterexample == {"x": bound}
         gc.collect()
-        return sum(type(item).__module__.startswith("solverlang") for item in gc.get_objects() if isinstance(type(item).__module__, str))
+        return sum(
+            type(item).__module__.startswith("solverlang")
+            for item in gc.get_objects()
+            if isinstance(type(item).__module__, str)
+        )
 
     first = objects_after(20)
     assert objects_after(200) <= first

@@ -7,16 +7,16 @@ from typing import Annotated
 import pytest
 from annotated_types import Interval
 from pairs import Digit, Expr, pairs
-from support import both_solvers
-
-import solverlang as sl
-from solverlang import testing
 from solverlang.grammars import inflection
 from solverlang.grammars.arithmetic import arithmetic
 from solverlang.grammars.bitvector import bitvector, words
 from solverlang.grammars.boolean import boolean
 from solverlang.grammars.lists import list_to_number, lists
 from solverlang.grammars.strings import strings
+from support import both_solvers
+
+import solverlang as sl
+from solverlang import testing
 
 Number = Annotated[int, sl.Nonterminal("Number")]
 Test = Annotated[bool, sl.Nonterminal("Test")]
@@ -33,7 +33,11 @@ SHIPPED = {
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_reading_of_a_shipped_grammar_agrees(name):
-    testing.check_agreement(SHIPPED[name], examples=8 if name == "strings" else 25, depth=5 if name in ("inflection", "strings") else 3)
+    testing.check_agreement(
+        SHIPPED[name],
+        examples=8 if name == "strings" else 25,
+        depth=5 if name in ("inflection", "strings") else 3,
+    )
 
 
 def minus(a: Number, b: Number) -> Number:
@@ -67,7 +71,14 @@ def number(value: sl.Hole[Annotated[int, Interval(ge=1, le=3)]]) -> Number:
 def every_program(grammar, nonterminal, depth):
     for rule in grammar:
         if rule.nonterminal == nonterminal and depth > 0:
-            parts = [list(every_program(grammar, s.nonterminal, depth - 1) if s.is_child else s.type.values()) for s in rule.slots]
+            parts = [
+                list(
+                    every_program(grammar, s.nonterminal, depth - 1)
+                    if s.is_child
+                    else s.type.values()
+                )
+                for s in rule.slots
+            ]
             yield from (sl.Program(grammar, rule, row) for row in itertools.product(*parts))
 
 
@@ -84,13 +95,27 @@ def test_shortest_and_impossible_are_those_of_brute_force(method, seed):
     generator = random.Random(seed)
     grammar = sl.Grammar(start=Number)
     grammar.add_input("x", Number)
-    for rule in (generator.choice([minus, modulo, either]), generator.choice([inverse, digits]), positive, number):
+    for rule in (
+        generator.choice([minus, modulo, either]),
+        generator.choice([inverse, digits]),
+        positive,
+        number,
+    ):
         grammar.rule(weight=generator.choice([1, 1, 3]))(rule)
     inputs = generator.sample(range(-3, 12), 3)
-    behaviours = [(outputs(program, inputs), program.bits) for program in every_program(grammar, "Number", 3)]
-    wanted = generator.choice([found for found, _ in behaviours if found]) if seed % 4 else [5, -7, 11]
+    behaviours = [
+        (outputs(program, inputs), program.bits) for program in every_program(grammar, "Number", 3)
+    ]
+    wanted = (
+        generator.choice([found for found, _ in behaviours if found]) if seed % 4 else [5, -7, 11]
+    )
     least = min((bits for found, bits in behaviours if found == wanted), default=None)
-    found = sl.synthesize(grammar, examples=[({"x": x}, y) for x, y in zip(inputs, wanted, strict=True)], depth=3, method=method)
+    found = sl.synthesize(
+        grammar,
+        examples=[({"x": x}, y) for x, y in zip(inputs, wanted, strict=True)],
+        depth=3,
+        method=method,
+    )
     assert found.status == ("impossible" if least is None else "found")
     assert least is None or (found.program.bits >= least - 1e-9 and found.program.depth <= 3)
     assert least is None or found.shortest or method == "solver"
@@ -118,7 +143,10 @@ def test_a_specification_over_words(solver):
 
 
 def test_the_solver_finds_constants():
-    found = sl.synthesize(bitvector, examples=[({"x": x}, x ^ 0xDEADBEEF) for x in (987654, 77777, 2**31 + 5, 123456789)])
+    found = sl.synthesize(
+        bitvector,
+        examples=[({"x": x}, x ^ 0xDEADBEEF) for x in (987654, 77777, 2**31 + 5, 123456789)],
+    )
     assert found.method == "the solver" and found.program(x=0) == 0xDEADBEEF
 
     def spec(program, x: int):
@@ -150,23 +178,40 @@ def test_decision_trees():
 
     generator = random.Random(0)
     rows = [(generator.randint(-20, 20), generator.randint(-20, 20)) for _ in range(300)]
-    found = sl.synthesize(arithmetic, examples=[({"x": x, "y": y}, wanted(x, y)) for x, y in rows[:200]])
+    found = sl.synthesize(
+        arithmetic, examples=[({"x": x, "y": y}, wanted(x, y)) for x, y in rows[:200]]
+    )
     assert found.method == "decision tree" and not found.shortest
     assert sum(found.program(x=x, y=y) == wanted(x, y) for x, y in rows[200:]) >= 95
 
 
 def test_strings_and_lists():
     people = ["ada lovelace", "alan turing", "grace hopper", "john backus"]
-    found = sl.synthesize(strings, examples=[({"text": name}, f"{name.split()[1].capitalize()}, {name[0].upper()}.") for name in people])
+    found = sl.synthesize(
+        strings,
+        examples=[
+            ({"text": name}, f"{name.split()[1].capitalize()}, {name[0].upper()}.")
+            for name in people
+        ],
+    )
     assert found.program(text="edsger dijkstra") == "Dijkstra, E."
     rows = [[3, -1, 4, 1], [5, 9, -2, 6, 5], [-3, 8], [2, 7, 1, -8, 2]]
-    doubled = sl.synthesize(lists, examples=[({"xs": xs}, sorted(2 * x for x in xs if x > 0)) for xs in rows])
+    doubled = sl.synthesize(
+        lists, examples=[({"xs": xs}, sorted(2 * x for x in xs if x > 0)) for xs in rows]
+    )
     assert doubled.program(xs=[9, -9, 2]) == [4, 18]
-    assert sl.synthesize(list_to_number, examples=[({"xs": xs}, sorted(xs)[1]) for xs in rows]).program(xs=[7, 5, 6]) == 6
+    assert (
+        sl.synthesize(
+            list_to_number, examples=[({"xs": xs}, sorted(xs)[1]) for xs in rows]
+        ).program(xs=[7, 5, 6])
+        == 6
+    )
 
 
 def test_integers_do_not_overflow():
-    found = sl.synthesize(arithmetic, examples=[({"x": x}, x * x * x) for x in (2**40, -(2**33) + 1, 3**50)])
+    found = sl.synthesize(
+        arithmetic, examples=[({"x": x}, x * x * x) for x in (2**40, -(2**33) + 1, 3**50)]
+    )
     assert found.program(x=5) == 125
 
 
@@ -191,15 +236,25 @@ def test_limits_are_not_proofs():
 
 
 def test_bad_examples_are_explained():
-    assert "examples 1 and 2" in sl.synthesize(arithmetic, examples=[({"x": 1}, 1), ({"x": 1}, 2)]).reason
-    for examples, message in [([(1, 2)], "must be a pair"), ([({"w": 1}, 2)], "the examples give w"), ([({"x": 1}, "a")], "is not one"), ([], "give examples=")]:
+    assert (
+        "examples 1 and 2"
+        in sl.synthesize(arithmetic, examples=[({"x": 1}, 1), ({"x": 1}, 2)]).reason
+    )
+    for examples, message in [
+        ([(1, 2)], "must be a pair"),
+        ([({"w": 1}, 2)], "the examples give w"),
+        ([({"x": 1}, "a")], "is not one"),
+        ([], "give examples="),
+    ]:
         with pytest.raises(sl.InputError, match=message):
             sl.synthesize(arithmetic, examples=examples)
 
 
 def test_further_programs_and_what_tells_them_apart():
     listed = list(itertools.islice(sl.programs(arithmetic, examples=[({"x": 2}, 4)]), 4))
-    assert [p.bits for p in listed] == sorted(p.bits for p in listed) and {p(x=2) for p in listed} == {4}
+    assert [p.bits for p in listed] == sorted(p.bits for p in listed) and {
+        p(x=2) for p in listed
+    } == {4}
     for a, b in itertools.combinations(listed, 2):
         inputs = sl.distinguish(a, b)
         assert outputs(a, inputs.values()) != outputs(b, inputs.values())

@@ -43,7 +43,9 @@ def test_a_hole_in_a_loop_is_one_hole(solver):
     def triangle(n: Digit):
         total = 0
         for step in range(n):
-            total += 2 * sl.choose(step - 1, step + 1, n) + sl.hole(Annotated[int, Interval(ge=-3, le=3)])
+            total += 2 * sl.choose(step - 1, step + 1, n) + sl.hole(
+                Annotated[int, Interval(ge=-3, le=3)]
+            )
         assert total == n * n + 4 * n - sl.choose(0, 1)
         return total
 

@@ -59,17 +59,27 @@ def commands(text):
 
 def holds(text, answer):
     listed = list(commands(text.replace("(k (BitVec 8) ", "(k ").replace("(BitVec", "(_ BitVec")))
-    script = [c.replace("declare-var", "declare-const").replace("(assume", "(assert") for c in listed if re.match(r"\((define-fun|declare-var|assume)", c)]
+    script = [
+        c.replace("declare-var", "declare-const").replace("(assume", "(assert")
+        for c in listed
+        if re.match(r"\((define-fun|declare-var|assume)", c)
+    ]
     goals = [c.removeprefix("(constraint")[:-1] for c in listed if c.startswith("(constraint")]
     solver = z3.Solver()
-    solver.from_string("\n".join([*script, answer[1:-1], f"(assert (not (and true {' '.join(goals)})))"]))
+    solver.from_string(
+        "\n".join([*script, answer[1:-1], f"(assert (not (and true {' '.join(goals)})))"])
+    )
     return solver.check() == z3.unsat
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_answers_hold(name):
     answer = sygus.solve(FILES[name], timeout=30)
-    assert answer.status == "found" and answer.text.startswith("(\n(define-fun f (") and holds(FILES[name], answer.text)
+    assert (
+        answer.status == "found"
+        and answer.text.startswith("(\n(define-fun f (")
+        and holds(FILES[name], answer.text)
+    )
 
 
 def test_an_invariant():
@@ -77,7 +87,10 @@ def test_an_invariant():
 (constraint (=> (pre a b) (inv a b))) (constraint (=> (and (inv a b) (step a b c d)) (inv c d)))
 (constraint (=> (inv a b) (post a b)))"""
     assert holds(INVARIANT + obligations, sygus.solve(INVARIANT).text)
-    assert sygus.solve(INVARIANT.replace("(= s 100)", "(= s 101)").replace("50", "5")).text == "infeasible"
+    assert (
+        sygus.solve(INVARIANT.replace("(= s 100)", "(= s 101)").replace("50", "5")).text
+        == "infeasible"
+    )
 
 
 def test_infeasible_needs_a_proof():
@@ -98,8 +111,16 @@ def test_division_by_zero_is_not_relied_on():
         ("(< d 3)", "(< d true)", r"line 5: < cannot be applied to \(Int Bool\)"),
         ("(< d 3)", "(forall ((z Int)) true)", "line 5: forall is not supported"),
         ("(not B)", "(nope B)", "line 3: nope is not defined"),
-        ("(declare-var y Int)", "(declare-datatype D ((d)))", "line 4: the command declare-datatype is not supported"),
-        ("y Int)\n", "y (Array Int Int))\n", r"line 4: the sort \(Array Int Int\) is not supported"),
+        (
+            "(declare-var y Int)",
+            "(declare-datatype D ((d)))",
+            "line 4: the command declare-datatype is not supported",
+        ),
+        (
+            "y Int)\n",
+            "y (Array Int Int))\n",
+            r"line 4: the sort \(Array Int Int\) is not supported",
+        ),
         ("(check-synth)", "", "line 5: the file ends without a check-synth"),
     ],
 )
@@ -112,12 +133,21 @@ def test_a_damaged_file_is_read_or_refused():
     from solverlang.synthesis.sygus.reading import File
 
     generator, refused = random.Random(0), 0
-    sources = [re.findall(r'"[^"]*"|[()]|\n|[^\s()]+', text) for text in (*FILES.values(), INVARIANT)]
+    sources = [
+        re.findall(r'"[^"]*"|[()]|\n|[^\s()]+', text) for text in (*FILES.values(), INVARIANT)
+    ]
     for _ in range(4000):
         tokens = list(generator.choice(sources))
         for _ in range(generator.randint(1, 3)):
             place = generator.randrange(len(tokens))
-            tokens[place : place + generator.randint(0, 2)] = generator.choice([[], ["(", ")"], [generator.choice(generator.choice(sources))], ["(", tokens[place], ")"]])
+            tokens[place : place + generator.randint(0, 2)] = generator.choice(
+                [
+                    [],
+                    ["(", ")"],
+                    [generator.choice(generator.choice(sources))],
+                    ["(", tokens[place], ")"],
+                ]
+            )
         try:
             File(" ".join(tokens))
         except sl.InputError as error:

@@ -16,14 +16,25 @@ from solverlang.terms.term import node, variable
 def agree(op, sort, values, indices=(), arity=2):
     names = tuple(variable("x", sort) for _ in range(arity))
     term, rows = node(op, names, indices), list(itertools.product(values, repeat=arity))
-    (result,) = batch.kernel([term], names)(*[np.array(column, batch.dtype_of(sort)) for column in zip(*rows, strict=True)])
+    (result,) = batch.kernel([term], names)(
+        *[np.array(column, batch.dtype_of(sort)) for column in zip(*rows, strict=True)]
+    )
     assert result.tolist() == [Model(dict(zip(names, row, strict=True)))[term] for row in rows], op
 
 
 @pytest.mark.parametrize("width", [1, 4, 8, 13, 32, 33, 64])
 def test_bit_vectors(width):
     generator, sort = random.Random(width), bits_sort(width)
-    edges = [0, 1, width - 1, width, 1 << width - 1, (1 << width - 1) - 1, -1, *[generator.getrandbits(width) for _ in range(8)]]
+    edges = [
+        0,
+        1,
+        width - 1,
+        width,
+        1 << width - 1,
+        (1 << width - 1) - 1,
+        -1,
+        *[generator.getrandbits(width) for _ in range(8)],
+    ]
     values = range(1 << width) if width <= 4 else [value % (1 << width) for value in edges]
     for name, op in ops.OPERATORS.items():
         if name.startswith("bv") or name == "from_bits":

@@ -20,36 +20,65 @@ from solverlang.terms.term import const, node, variable
 
 BITS = bits_sort(3)
 OPERATIONS = {
-    BOOL: [("not", BOOL), ("and or eq", BOOL, BOOL), ("eq le", INT, INT), ("eq bvule bvsle", BITS, BITS), ("ite", BOOL, BOOL, BOOL)],
+    BOOL: [
+        ("not", BOOL),
+        ("and or eq", BOOL, BOOL),
+        ("eq le", INT, INT),
+        ("eq bvule bvsle", BITS, BITS),
+        ("ite", BOOL, BOOL, BOOL),
+    ],
     INT: [("add sub mul div mod", INT, INT), ("ite", BOOL, INT, INT), ("from_bits", BITS)],
-    BITS: [("bvnot bvneg", BITS), ("bvand bvor bvxor bvadd bvsub bvmul bvshl bvashr", BITS, BITS), ("ite", BOOL, BITS, BITS), ("to_bits", INT)],
+    BITS: [
+        ("bvnot bvneg", BITS),
+        ("bvand bvor bvxor bvadd bvsub bvmul bvshl bvashr", BITS, BITS),
+        ("ite", BOOL, BITS, BITS),
+        ("to_bits", INT),
+    ],
 }
 
 
 def random_pair(generator, sort, names, depth):
     """The same random expression, as written and simplified."""
     if depth == 0 or generator.random() < 0.15:
-        value = {BOOL: generator.random() < 0.5, INT: generator.randint(-2, 3), BITS: generator.choice([0, 1, 5, 7])}[sort]
-        leaf = generator.choice([*[name for name in names if name.sort is sort], const(value, sort)])
+        value = {
+            BOOL: generator.random() < 0.5,
+            INT: generator.randint(-2, 3),
+            BITS: generator.choice([0, 1, 5, 7]),
+        }[sort]
+        leaf = generator.choice(
+            [*[name for name in names if name.sort is sort], const(value, sort)]
+        )
         return leaf, leaf
     choices, *sorts = generator.choice(OPERATIONS[sort])
     op = ops.OPERATORS[generator.choice(choices.split())]
-    raw, simple = zip(*[random_pair(generator, part, names, depth - 1) for part in sorts], strict=True)
+    raw, simple = zip(
+        *[random_pair(generator, part, names, depth - 1) for part in sorts], strict=True
+    )
     indices = (3,) if op is ops.TO_BITS else ()
     return node(op, raw, indices), apply(op, *simple, indices=indices)
 
 
 def test_simplifying_splitting_and_bounds_keep_the_meaning():
     generator = random.Random(1)
-    names = [variable("p", BOOL), variable("q", BOOL), variable("n", INT, -2, 2), variable("b", BITS)]
-    models = [Model(dict(zip(names, row, strict=True))) for row in itertools.product([False, True], [False, True], range(-2, 3), (0, 3, 4, 7))]
+    names = [
+        variable("p", BOOL),
+        variable("q", BOOL),
+        variable("n", INT, -2, 2),
+        variable("b", BITS),
+    ]
+    models = [
+        Model(dict(zip(names, row, strict=True)))
+        for row in itertools.product([False, True], [False, True], range(-2, 3), (0, 3, 4, 7))
+    ]
     for _ in range(500):
         raw, simple = random_pair(generator, generator.choice([BOOL, INT, BITS]), names, 4)
         cases = Finite().cases(simple)
         for model in models:
             assert model[simple] == model[raw], (raw, simple)
             assert raw.sort is not INT or simple.low <= model[raw] <= simple.high, simple
-            assert cases is None or [value.value for guard, value in cases if model[guard]] == [model[raw]]
+            assert cases is None or [value.value for guard, value in cases if model[guard]] == [
+                model[raw]
+            ]
 
 
 def test_equal_terms_are_one_object_but_sorts_and_zeros_differ():

@@ -208,7 +208,14 @@ def case_objects(a: Small, b: Small):
         shape.extra = shape.first_size
     shape.size += b
     facts = isinstance(shape, Triangle), type(shape).__name__, hasattr(shape, "extra")
-    return shape.area(), shape.double(a), facts, getattr(shape, "extra", None), Shape.count, shape.first_size
+    return (
+        shape.area(),
+        shape.double(a),
+        facts,
+        getattr(shape, "extra", None),
+        Shape.count,
+        shape.first_size,
+    )
 
 
 class Vector:
@@ -218,7 +225,11 @@ class Vector:
         self.x, self.y = x, y
 
     def __add__(self, other):
-        return Vector(self.x + other.x, self.y + other.y) if isinstance(other, Vector) else NotImplemented
+        return (
+            Vector(self.x + other.x, self.y + other.y)
+            if isinstance(other, Vector)
+            else NotImplemented
+        )
 
     def __rmul__(self, factor):
         return Vector(factor * self.x, factor * self.y)
@@ -308,7 +319,14 @@ class Level(enum.IntEnum):
 
 def case_enums(c: Colour, level: Level, word: Literal["a", "bb", None], a: Small):
     names = {Colour.RED: "r", Colour.GREEN: "g"}
-    results = c.name, c.following(), level + a, level == a, names.get(c), [x for x in Colour if x != c]
+    results = (
+        c.name,
+        c.following(),
+        level + a,
+        level == a,
+        names.get(c),
+        [x for x in Colour if x != c],
+    )
     return results, word and word.upper() + "!", word is None, Colour(a)
 
 
@@ -381,7 +399,13 @@ def case_builtins(xs: Smalls, ys: Keys):
 
 
 def case_ranges(a: Small, b: Small):
-    return list(range(a, b)), len(range(a, b, -2)), a in range(0, 9, 2), 1 in range(a, b), list(reversed(range(a)))
+    return (
+        list(range(a, b)),
+        len(range(a, b, -2)),
+        a in range(0, 9, 2),
+        1 in range(a, b),
+        list(reversed(range(a))),
+    )
 
 
 def case_itertools(xs: Keys, a: Key):

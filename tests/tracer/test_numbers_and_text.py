@@ -14,8 +14,18 @@ import solverlang as sl
 Nibble = Annotated[int, Interval(ge=-8, le=7)]
 U4, I4 = sl.bitvec(4), sl.bitvec(4, signed=True)
 Text = Annotated[str, MaxLen(3)]
-BINARY = "add sub mul floordiv mod truediv lshift rshift and_ or_ xor eq ne lt le gt ge".split()
-PAIRS = [(Nibble, Nibble), (U4, U4), (I4, I4), (U4, Nibble), (Nibble, I4), (I4, bool), (bool, U4), (bool, bool), (U4, I4)]
+BINARY = ["add", "sub", "mul", "floordiv", "mod", "truediv", "lshift", "rshift", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"]
+PAIRS = [
+    (Nibble, Nibble),
+    (U4, U4),
+    (I4, I4),
+    (U4, Nibble),
+    (Nibble, I4),
+    (I4, bool),
+    (bool, U4),
+    (bool, bool),
+    (U4, I4),
+]
 
 
 def applying(name, left, right):
@@ -58,7 +68,11 @@ def test_operators_with_a_constant(constant):
 
 
 def case_unary(a: Nibble, u: U4, i: I4, b: bool):
-    return [(-x, +x, ~int(x), abs(x), bool(x), int(x), x**2, U4(x), sl.Int8(x)) for x in (a, u, i, b)], ~u, ~i
+    return (
+        [(-x, +x, ~int(x), abs(x), bool(x), int(x), x**2, U4(x), sl.Int8(x)) for x in (a, u, i, b)],
+        ~u,
+        ~i,
+    )
 
 
 def case_unbounded_masks(a: int):
@@ -71,15 +85,43 @@ def case_bounds_from_assumptions(a: int, b: int):
 
 
 def case_integer_functions(a: Nibble, b: Nibble):
-    return math.gcd(a, b), math.isqrt(abs(a)), math.prod([a, b]), pow(a, 3, 5), round(a), divmod(a, b), math.comb(abs(a), 2)
+    return (
+        math.gcd(a, b),
+        math.isqrt(abs(a)),
+        math.prod([a, b]),
+        pow(a, 3, 5),
+        round(a),
+        divmod(a, b),
+        math.comb(abs(a), 2),
+    )
 
 
 def case_fractions(a: Fraction, n: Nibble):
-    return math.floor(a), math.ceil(a), int(a), round(a), abs(a), a**2, Fraction(n, 3), Fraction(1, n)
+    return (
+        math.floor(a),
+        math.ceil(a),
+        int(a),
+        round(a),
+        abs(a),
+        a**2,
+        Fraction(n, 3),
+        Fraction(1, n),
+    )
 
 
 def case_float_tests(a: float):
-    return math.isnan(a), math.isinf(a), math.isfinite(a), abs(a), -a, bool(a), a.is_integer(), math.isclose(a, 0.1), a < 10**400, math.sqrt(a)
+    return (
+        math.isnan(a),
+        math.isinf(a),
+        math.isfinite(a),
+        abs(a),
+        -a,
+        bool(a),
+        a.is_integer(),
+        math.isclose(a, 0.1),
+        a < 10**400,
+        math.sqrt(a),
+    )
 
 
 def case_float_rounding(a: float):
@@ -91,7 +133,18 @@ def case_float_sum(a: float, b: float):
 
 
 def case_text_operators(s: Text, t: Text):
-    return s + t, s == t, s < t, s >= "a", t in s, len(s), bool(s), s * 2, f"{s}-{len(t)}", "%s=%d" % (s, -len(t))  # noqa: UP031
+    return (
+        s + t,
+        s == t,
+        s < t,
+        s >= "a",
+        t in s,
+        len(s),
+        bool(s),
+        s * 2,
+        f"{s}-{len(t)}",
+        "%s=%d" % (s, -len(t)),
+    )
 
 
 def case_text_indexing(s: Text, i: Annotated[int, Interval(ge=-4, le=4)]):
@@ -99,12 +152,28 @@ def case_text_indexing(s: Text, i: Annotated[int, Interval(ge=-4, le=4)]):
 
 
 def case_text_searching(s: Text, t: Text):
-    results = s.find(t), s.find(t, 1), s.rfind(t), s.startswith(t), s.endswith((t, "a")), s.startswith(t, 2)
+    results = (
+        s.find(t),
+        s.find(t, 1),
+        s.rfind(t),
+        s.startswith(t),
+        s.endswith((t, "a")),
+        s.startswith(t, 2),
+    )
     return results, s.removeprefix(t), s.removesuffix(t), s.partition(","), s.index(t)
 
 
 def case_text_splitting(s: Text):
-    return s.split(","), s.split(), s.count("a"), s.replace("a", "xy"), s.replace("a", "", 1), s.strip(), s.strip("a"), "-".join(s)
+    return (
+        s.split(","),
+        s.split(),
+        s.count("a"),
+        s.replace("a", "xy"),
+        s.replace("a", "", 1),
+        s.strip(),
+        s.strip("a"),
+        "-".join(s),
+    )
 
 
 def case_text_classes(s: Text):
@@ -114,7 +183,7 @@ def case_text_classes(s: Text):
 
 def case_text_and_numbers(s: Text, a: Nibble):
     sl.assume(s.isascii() and " " not in s and "_" not in s)
-    return str(a), "{} {x}".format(a, x=a > 0), chr(a + 100), int(s)
+    return str(a), f"{a} {a > 0}", chr(a + 100), int(s)
 
 
 @cases(globals())

@@ -39,24 +39,51 @@ class Writer:
         return self.random.choice("abcd")
 
     def items(self, depth):
-        return self.pick("xs", "ys", "xs", "ys", *["$L[$E:]", "[$E, $E]", "($L if $B else $L)"] * (depth < 2), depth=depth)
+        return self.pick(
+            "xs",
+            "ys",
+            "xs",
+            "ys",
+            *["$L[$E:]", "[$E, $E]", "($L if $B else $L)"] * (depth < 2),
+            depth=depth,
+        )
 
     def number(self, depth):
         if depth > 2 or self.random.random() < 0.45:
             return self.pick("$V", "$V", "0", "1", "2", "-1", "box.value")
         return self.pick(
-            *["($E + $E)", "($E - $E)", "($E // $E)", "($E % 3)", "($E if $B else $E)", "($E or $E)"],
-            *["len($L)", "$L[$E]", "sum($L)", "max($E, $E)", "table.get($E, 0)", "next(pending, 0)"],
+            *[
+                "($E + $E)",
+                "($E - $E)",
+                "($E // $E)",
+                "($E % 3)",
+                "($E if $B else $E)",
+                "($E or $E)",
+            ],
+            *[
+                "len($L)",
+                "$L[$E]",
+                "sum($L)",
+                "max($E, $E)",
+                "table.get($E, 0)",
+                "next(pending, 0)",
+            ],
             *[f"helper{index}($E)" for index in range(self.helpers)],
             depth=depth,
         )
 
     def test(self, depth):
         nested = ["($B and $B)", "($B or $B)", "(not $B)", "$E in $L", "$L == $L"] * (depth < 2)
-        return self.pick("$E < $E", "$E == $E", "$V > 0", "$V in table", "xs is ys", *nested, depth=depth)
+        return self.pick(
+            "$E < $E", "$E == $E", "$V > 0", "$V in table", "xs is ys", *nested, depth=depth
+        )
 
     def block(self, level, in_loop):
-        return [line for _ in range(self.random.randint(1, 3)) for line in self.statement(level, in_loop)]
+        return [
+            line
+            for _ in range(self.random.randint(1, 3))
+            for line in self.statement(level, in_loop)
+        ]
 
     def statement(self, level, in_loop):
         def suite(header, looping=in_loop):
@@ -72,28 +99,65 @@ class Writer:
             source = self.random.choice(["range($E % 3)", "$L[:2]", "odds($L[:2])", "(0, 1)"])
             return suite(f"for $V in {source}:", True) + maybe("else:")
         if level < 3 and roll < 0.45:
-            handler = self.random.choice(["except IndexError:", "except Exception:", "except ValueError:"])
+            handler = self.random.choice(
+                ["except IndexError:", "except Exception:", "except ValueError:"]
+            )
             return suite("try:") + suite(handler) + maybe("else:") + maybe("finally:")
-        exits = ["return $E", "raise ValueError", *["break", "continue"] * 2 * in_loop] * (level > 0)
+        exits = ["return $E", "raise ValueError", *["break", "continue"] * 2 * in_loop] * (
+            level > 0
+        )
         return [
             self.pick(
                 *["$V = $E", "$V = $E", "$V += $E", "$V, $V = $E, $E", "assert $B or $B or $B"],
-                *["$L.append($E)", "$L[$E] = $E", "xs = $L", "ys = $L", "$V = $L.pop()", "box.value = $E"],
-                *["box = Box($E)", "box = first", "table[$E] = $E", "table.pop($E, 0)", "pending = odds(xs)"],
+                *[
+                    "$L.append($E)",
+                    "$L[$E] = $E",
+                    "xs = $L",
+                    "ys = $L",
+                    "$V = $L.pop()",
+                    "box.value = $E",
+                ],
+                *[
+                    "box = Box($E)",
+                    "box = first",
+                    "table[$E] = $E",
+                    "table.pop($E, 0)",
+                    "pending = odds(xs)",
+                ],
                 *exits,
             )
         ]
 
     def program(self):
-        lines = ["c, d, xs, ys, table = 0, 1, [a, 1], [2, b, 0], {1: 2}", "box = first = Box(a)", "pending = odds(ys)"]
+        lines = [
+            "c, d, xs, ys, table = 0, 1, [a, 1], [2, b, 0], {1: 2}",
+            "box = first = Box(a)",
+            "pending = odds(ys)",
+        ]
         for index in range(3):
-            body = ["nonlocal a, b, c, xs, ys, box, pending", *self.block(0, False), *self.block(0, False), "return d"]
+            body = [
+                "nonlocal a, b, c, xs, ys, box, pending",
+                *self.block(0, False),
+                *self.block(0, False),
+                "return d",
+            ]
             lines += [f"def helper{index}(d):", *["    " + line for line in body]]
             self.helpers += index == 0
         for index in (1, 2):
-            lines += ["try:", f"    d = helper{index}(d)", "except (IndexError, ZeroDivisionError):", "    d = -d"]
-        lines.append("return a, b, c, d, xs, ys, xs is ys, table, box.value, first.value, list(pending)")
-        return HEADER + "\ndef program(a: Small, b: Small):\n" + "".join(f"    {line}\n" for line in lines)
+            lines += [
+                "try:",
+                f"    d = helper{index}(d)",
+                "except (IndexError, ZeroDivisionError):",
+                "    d = -d",
+            ]
+        lines.append(
+            "return a, b, c, d, xs, ys, xs is ys, table, box.value, first.value, list(pending)"
+        )
+        return (
+            HEADER
+            + "\ndef program(a: Small, b: Small):\n"
+            + "".join(f"    {line}\n" for line in lines)
+        )
 
 
 def check(seed, folder):

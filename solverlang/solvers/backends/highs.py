@@ -112,7 +112,12 @@ class Highs(Backend):
         import highspy
 
         highs = highspy.Highs()
-        options = {"output_flag": False, "mip_rel_gap": 0.0, "mip_feasibility_tolerance": 1e-8, "threads": 1}
+        options = {
+            "output_flag": False,
+            "mip_rel_gap": 0.0,
+            "mip_feasibility_tolerance": 1e-8,
+            "threads": 1,
+        }
         for option, value in options.items():
             highs.setOptionValue(option, value)
         for column, (low, high) in enumerate(self._columns or [(0, 0)]):
@@ -120,7 +125,9 @@ class Highs(Backend):
             highs.changeColIntegrality(column, highspy.HighsVarType.kInteger)
         for row in self._rows + extra:
             entries = {column: value for column, value in row.items() if column != _ONE and value}
-            highs.addRow(-highspy.kHighsInf, -row.get(_ONE, 0), len(entries), [*entries], [*entries.values()])
+            highs.addRow(
+                -highspy.kHighsInf, -row.get(_ONE, 0), len(entries), [*entries], [*entries.values()]
+            )
         highs.run()
         status = highs.getModelStatus()
         if status not in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):

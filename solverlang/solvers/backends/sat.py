@@ -58,7 +58,11 @@ class Sat(Backend):
             else:  # a ladder: each rung says that some earlier value is the one
                 earlier = self._any_chosen.get(name)
                 rung = self._any_chosen[name] = self.new_literal()
-                for other in chosen.values() if earlier is None else (earlier, next(reversed(chosen.values()))):
+                for other in (
+                    chosen.values()
+                    if earlier is None
+                    else (earlier, next(reversed(chosen.values())))
+                ):
                     add([-other, rung])
                 add([-rung, -literal])
             chosen[value] = literal
@@ -87,7 +91,12 @@ class Sat(Backend):
                     add([out, -arg])
             else:
                 test, a, b = args if op is ops.ITE else (*args, -args[1])
-                for clause in ([-test, -a, out], [-test, a, -out], [test, -b, out], [test, b, -out]):
+                for clause in (
+                    [-test, -a, out],
+                    [-test, a, -out],
+                    [test, -b, out],
+                    [test, b, -out],
+                ):
                     add(clause)
                 if op is ops.ITE:
                     add([-a, -b, out])

@@ -23,8 +23,16 @@ class Z3(SmtLibBackend):
     def __init__(self, name: str, theories: frozenset[Theory]) -> None:
         super().__init__(name, theories)
         if Theory.HORN in theories:  # inlining would leave quantifiers in the invariant
-            options = ["spacer.global true", "xform.inline_linear false", "xform.inline_eager false", "xform.slice false"]
-            self.pending = [*[f"(set-option :fp.{option})" for option in options], "(set-logic HORN)"]
+            options = [
+                "spacer.global true",
+                "xform.inline_linear false",
+                "xform.inline_eager false",
+                "xform.slice false",
+            ]
+            self.pending = [
+                *[f"(set-option :fp.{option})" for option in options],
+                "(set-logic HORN)",
+            ]
         else:
             self.pending.insert(0, "(set-option :produce-unsat-assumptions true)")
 
@@ -35,7 +43,10 @@ class Z3(SmtLibBackend):
     def minimize(self, objective: Term) -> bool | None:
         if self.theories - {Theory.INTEGERS, Theory.REALS}:
             return None
-        self.pending += [*self.writer.define([objective]), f"(minimize {self.writer.names[objective]})"]
+        self.pending += [
+            *self.writer.define([objective]),
+            f"(minimize {self.writer.names[objective]})",
+        ]
         return False if self.ask("(check-sat)") == "sat" else None
 
     def close(self) -> None:

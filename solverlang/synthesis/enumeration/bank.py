@@ -68,7 +68,9 @@ class Shelf:
         self._starts.append(chunk.start)
 
     def _grown(self, old: Array, needed: int) -> Array:
-        new = np.empty((len(old), 4 * needed), old.dtype)  # pages that are never written cost nothing
+        new = np.empty(
+            (len(old), 4 * needed), old.dtype
+        )  # pages that are never written cost nothing
         new[:, : self.count] = old[:, : self.count]
         return new
 
@@ -77,7 +79,9 @@ class Shelf:
 
     def find(self, values: Array) -> Array:
         """For each column of values, the entry that has them on every row, or -1."""
-        return self.index.find(hashes(values, None if self._defined is None else np.ones(values.shape, bool)))
+        return self.index.find(
+            hashes(values, None if self._defined is None else np.ones(values.shape, bool))
+        )
 
 
 def _blocks(spans: Sequence[tuple[int, int]], room: int) -> Iterator[tuple[tuple[int, int], ...]]:
@@ -96,24 +100,35 @@ class Bank:
     With `partial`, programs that fail on some rows are kept too.
     """
 
-    def __init__(self, space: Space, inputs: dict[str, Array], rows: int, exact: bool, partial: bool = False) -> None:
+    def __init__(
+        self, space: Space, inputs: dict[str, Array], rows: int, exact: bool, partial: bool = False
+    ) -> None:
         self.space, self.inputs, self.rows = space, inputs, rows
         self.partial = partial or space.has_lazy
         self.costs = space.costs(exact)
-        self.shelves = {key: Shelf(rows, space.column_of(key).dtype, self.partial) for key in space.alternatives}
+        self.shelves = {
+            key: Shelf(rows, space.column_of(key).dtype, self.partial) for key in space.alternatives
+        }
         self.chunks: list[Chunk] = []
         self.tried = 0
         self.effort = 0  # like `tried`, but a rule that runs in Python counts for more
         self.level = 0  # every program that costs less has been tried, unless its shelf is frozen
         self.frozen: set[Key] = set()
         self.full = False
-        self._work: list[tuple[int, int, Key, Production, tuple[Key, ...], tuple[tuple[int, int], ...]]] = []
+        self._work: list[
+            tuple[int, int, Key, Production, tuple[Key, ...], tuple[tuple[int, int], ...]]
+        ] = []
         self._order = itertools.count()
-        self._users: dict[Key, list[tuple[Key, Production, tuple[Key, ...]]]] = {key: [] for key in self.shelves}
+        self._users: dict[Key, list[tuple[Key, Production, tuple[Key, ...]]]] = {
+            key: [] for key in self.shelves
+        }
         for key, alternatives in space.alternatives.items():
             for production, children in alternatives:
                 if not children:
-                    heapq.heappush(self._work, (self.costs[production], next(self._order), key, production, (), ()))
+                    heapq.heappush(
+                        self._work,
+                        (self.costs[production], next(self._order), key, production, (), ()),
+                    )
                 for child in dict.fromkeys(children):
                     self._users[child].append((key, production, children))
 
@@ -123,7 +138,11 @@ class Bank:
         for parent, production, children in self._users[key]:
             for first in (place for place, child in enumerate(children) if child == key):
                 options = [
-                    [newest] if place == first else levels[:-1] if child == key and place < first else levels
+                    [newest]
+                    if place == first
+                    else levels[:-1]
+                    if child == key and place < first
+                    else levels
                     for place, child in enumerate(children)
                     for levels in [self.shelves[child].levels]
                 ]
@@ -131,7 +150,10 @@ class Bank:
                     if not (production.commutes and row[0] > row[1]):
                         cost = self.costs[production] + sum([level[0] for level in row])
                         spans = tuple([level[1:] for level in row])
-                        heapq.heappush(self._work, (cost, next(self._order), parent, production, children, spans))
+                        heapq.heappush(
+                            self._work,
+                            (cost, next(self._order), parent, production, children, spans),
+                        )
 
     def grow(self) -> Iterator[Chunk | None]:
         """Add entries in order of cost. Yields after each block: its new entries, if any.
@@ -144,12 +166,18 @@ class Bank:
             starts = {key: shelf.count for key, shelf in self.shelves.items()}
             while self._work and self._work[0][0] == self.level:
                 _, _, key, production, children, spans = heapq.heappop(self._work)
-                room = (_BLOCK_VALUES if production.kernel else _PYTHON_BLOCK_VALUES) // max(self.rows, 4)
+                room = (_BLOCK_VALUES if production.kernel else _PYTHON_BLOCK_VALUES) // max(
+                    self.rows, 4
+                )
                 for box in _blocks(spans, room):
                     if key in self.frozen:
                         break
                     yield self._add(key, production, children, box)
-                    if sum([s.bytes for s in self.shelves.values()]) + _BYTES_AN_OBJECT * len(self.space.objects.values) > limit:
+                    if (
+                        sum([s.bytes for s in self.shelves.values()])
+                        + _BYTES_AN_OBJECT * len(self.space.objects.values)
+                        > limit
+                    ):
                         self.full = True
                         return
             for key, shelf in self.shelves.items():
@@ -162,7 +190,9 @@ class Bank:
         """After `grow` has ended: whether every program that can be listed was tried."""
         return not (self.full or self.frozen or self.space.lossy)
 
-    def combine(self, production: Production, children: Sequence[Key], picks: Sequence[slice | Array]) -> tuple[Array, Array | None]:
+    def combine(
+        self, production: Production, children: Sequence[Key], picks: Sequence[slice | Array]
+    ) -> tuple[Array, Array | None]:
         """A production on every combination of some entries of each child, as (rows, *counts) arrays."""
         arrays, defined, shape = [], [], [self.rows, *[1] * len(picks)]
         for source in production.sources:
@@ -175,10 +205,18 @@ class Bank:
             own = [self.rows, *[1] * len(picks)]
             own[source + 1] = shape[source + 1] = values.shape[1]
             arrays.append(values.reshape(own))
-            defined.append(None if shelf.defined is None else shelf.defined[:, picks[source]].reshape(own))
+            defined.append(
+                None if shelf.defined is None else shelf.defined[:, picks[source]].reshape(own)
+            )
         return production.apply(arrays, defined, tuple(shape))
 
-    def _add(self, key: Key, production: Production, children: tuple[Key, ...], box: tuple[tuple[int, int], ...]) -> Chunk | None:
+    def _add(
+        self,
+        key: Key,
+        production: Production,
+        children: tuple[Key, ...],
+        box: tuple[tuple[int, int], ...],
+    ) -> Chunk | None:
         shelf, counts = self.shelves[key], [stop - start for start, stop in box]
         values, defined = self.combine(production, children, [slice(*span) for span in box])
         values = values.reshape(self.rows, -1)
@@ -193,8 +231,13 @@ class Bank:
             defined = np.ones(values.shape, bool)
         if not values.shape[1] or not len(new := shelf.index.add(hashes(values, defined))):
             return None
-        offsets = np.unravel_index(new if positions is None else positions[new], counts) if box else ()
-        entries = [(offset + start).astype(np.int32) for offset, (start, _) in zip(offsets, box, strict=True)]
+        offsets = (
+            np.unravel_index(new if positions is None else positions[new], counts) if box else ()
+        )
+        entries = [
+            (offset + start).astype(np.int32)
+            for offset, (start, _) in zip(offsets, box, strict=True)
+        ]
         chunk = Chunk(key, shelf.count, len(new), self.level, production, children, entries)
         shelf.append(chunk, values.take(new, axis=1), None if defined is None else defined[:, new])
         self.chunks.append(chunk)
@@ -203,23 +246,34 @@ class Bank:
     def program(self, key: Key, entry: int) -> Program:
         chunk = self.shelves[key].chunk_of(entry)
         pairs = zip(chunk.child_keys, chunk.children, strict=True)
-        return chunk.production.program([self.program(child, int(entries[entry - chunk.start])) for child, entries in pairs])
+        return chunk.production.program(
+            [self.program(child, int(entries[entry - chunk.start])) for child, entries in pairs]
+        )
 
     def cost(self, key: Key, entry: int) -> int:
         return self.shelves[key].chunk_of(entry).cost
 
-    def evaluate(self, key: Key, entries: Array, inputs: dict[str, Array], rows: int) -> tuple[Array, Array]:
+    def evaluate(
+        self, key: Key, entries: Array, inputs: dict[str, Array], rows: int
+    ) -> tuple[Array, Array]:
         """Some entries' values on other rows, and where they are defined."""
         wanted = {name: np.zeros(shelf.count, bool) for name, shelf in self.shelves.items()}
         wanted[key][entries] = True
         steps = []
         for chunk in reversed(self.chunks):
-            if len(offsets := np.flatnonzero(wanted[chunk.key][chunk.start : chunk.start + chunk.count])):
+            if len(
+                offsets := np.flatnonzero(
+                    wanted[chunk.key][chunk.start : chunk.start + chunk.count]
+                )
+            ):
                 steps.append((chunk, offsets))
                 for child, used in zip(chunk.child_keys, chunk.children, strict=True):
                     wanted[child][used[offsets]] = True
         places = {name: np.cumsum(marks) - 1 for name, marks in wanted.items()}
-        values = {name: np.empty((rows, marks.sum()), self.shelves[name].values.dtype) for name, marks in wanted.items()}
+        values = {
+            name: np.empty((rows, marks.sum()), self.shelves[name].values.dtype)
+            for name, marks in wanted.items()
+        }
         defined = {name: np.ones(array.shape, bool) for name, array in values.items()}
         total = True
         for chunk, offsets in reversed(steps):
@@ -238,4 +292,6 @@ class Bank:
             values[chunk.key][:, first : first + len(offsets)] = result
             if good is not None:
                 defined[chunk.key][:, first : first + len(offsets)], total = good, False
-        return values[key].take(places[key][entries], axis=1), defined[key].take(places[key][entries], axis=1)
+        return values[key].take(places[key][entries], axis=1), defined[key].take(
+            places[key][entries], axis=1
+        )

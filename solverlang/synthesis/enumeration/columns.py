@@ -51,7 +51,9 @@ class Objects:
         kind = type(value)
         if kind is list or kind is tuple:
             self._mutable |= kind is list
-            return kind, tuple(value if all(type(item) is int for item in value) else map(self._key, value))
+            return kind, tuple(
+                value if all(type(item) is int for item in value) else map(self._key, value)
+            )
         if kind.__hash__ is None or kind is float:
             self._mutable |= kind is not float
             return kind, repr(value)
@@ -59,7 +61,11 @@ class Objects:
 
     def encode(self, values: Sequence[Any]) -> Array:
         codes, known = self._codes, self.values
-        keys = values if set(map(type, values)) == {str} else [v if type(v) is str else self._key(v) for v in values]
+        keys = (
+            values
+            if set(map(type, values)) == {str}
+            else [v if type(v) is str else self._key(v) for v in values]
+        )
         new = {key: value for key, value in zip(keys, values, strict=True) if key not in codes}
         codes.update(zip(new, itertools.count(len(known))))
         known += new.values()
@@ -70,7 +76,10 @@ class Objects:
         known = self.values
         values = [known[code] for code in codes.tolist()]
         if self._mutable:
-            return [v.copy() if type(v) is list and (not v or type(v[0]) is int) else snapshot(v) for v in values]
+            return [
+                v.copy() if type(v) is list and (not v or type(v[0]) is int) else snapshot(v)
+                for v in values
+            ]
         return values
 
 

@@ -30,8 +30,12 @@ _UNDO: dict[ops.Operator, Callable[..., Term]] = {
     ops.BVXOR: lambda _, wanted, other: apply(ops.BVXOR, wanted, other),
     ops.BVADD: lambda _, wanted, other: apply(ops.BVSUB, wanted, other),
     ops.ADD: lambda _, wanted, other: apply(ops.SUB, wanted, other),
-    ops.BVSUB: lambda place, wanted, other: apply(ops.BVSUB, other, wanted) if place else apply(ops.BVADD, wanted, other),
-    ops.SUB: lambda place, wanted, other: apply(ops.SUB, other, wanted) if place else apply(ops.ADD, wanted, other),
+    ops.BVSUB: lambda place, wanted, other: (
+        apply(ops.BVSUB, other, wanted) if place else apply(ops.BVADD, wanted, other)
+    ),
+    ops.SUB: lambda place, wanted, other: (
+        apply(ops.SUB, other, wanted) if place else apply(ops.ADD, wanted, other)
+    ),
 }
 
 
@@ -43,7 +47,11 @@ def inverse(term: Term, unknown: Term, wanted: Term) -> Term | None:
         if len(places) != 1 or not (term.op in _UNDO or is_iff):
             return None
         others = [arg for place, arg in enumerate(term.args) if place != places[0]]
-        wanted = apply(ops.EQ, wanted, others[0]) if is_iff else _UNDO[term.op](places[0], wanted, *others)
+        wanted = (
+            apply(ops.EQ, wanted, others[0])
+            if is_iff
+            else _UNDO[term.op](places[0], wanted, *others)
+        )
         term = term.args[places[0]]
     return wanted
 
@@ -51,7 +59,12 @@ def inverse(term: Term, unknown: Term, wanted: Term) -> Term | None:
 def _inverse_kernel(production: Production) -> Callable[..., list[Array]] | None:
     """From the result and the first child, if there are two, to the last child."""
     meaning, names = production.meaning, production.child_names
-    if meaning is None or production.kernel is None or meaning.defined is not TRUE or not 1 <= len(names) == len(meaning.names) <= 2:
+    if (
+        meaning is None
+        or production.kernel is None
+        or meaning.defined is not TRUE
+        or not 1 <= len(names) == len(meaning.names) <= 2
+    ):
         return None
     wanted = variable("wanted", meaning.value.sort)
     term = inverse(meaning.value, names[-1], wanted)
@@ -59,7 +72,11 @@ def _inverse_kernel(production: Production) -> Callable[..., list[Array]] | None
 
 
 def passes_through(production: Production) -> bool:
-    return production.meaning is not None and production.child_names == [production.meaning.value] and production.meaning.defined is TRUE
+    return (
+        production.meaning is not None
+        and production.child_names == [production.meaning.value]
+        and production.meaning.defined is TRUE
+    )
 
 
 def cheapest(programs: Iterator[Program | None] | list[Program | None]) -> Program | None:
@@ -106,13 +123,27 @@ class Deduction:
         for production, children in bank.space.alternatives[key]:
             self.deadline.check()
             if len(children) == 2 and all(bank.shelves[child].count for child in children):
-                pairs = self._undone(production, children, wanted) if self._inverses[production] else self._masks(production, children, wanted)
+                pairs = (
+                    self._undone(production, children, wanted)
+                    if self._inverses[production]
+                    else self._masks(production, children, wanted)
+                )
                 for pair in itertools.islice(pairs, 64):
-                    yield production.program([bank.program(child, int(e)) for child, e in zip(children, pair, strict=True)])
+                    yield production.program(
+                        [
+                            bank.program(child, int(e))
+                            for child, e in zip(children, pair, strict=True)
+                        ]
+                    )
 
-    def _undone(self, production: Production, children: tuple[Key, ...], wanted: Array) -> Iterator[tuple[Any, Any]]:
+    def _undone(
+        self, production: Production, children: tuple[Key, ...], wanted: Array
+    ) -> Iterator[tuple[Any, Any]]:
         """For every first child, look up the second child that it would need."""
-        undo, (first, second) = self._inverses[production], [self.bank.shelves[child] for child in children]
+        undo, (first, second) = (
+            self._inverses[production],
+            [self.bank.shelves[child] for child in children],
+        )
         assert undo is not None
         for start in range(0, first.count, 1 << 15):
             (needed,) = undo(wanted, first.values[:, start : start + (1 << 15)])
@@ -122,13 +153,23 @@ class Deduction:
             if needed.dtype != object:
                 entries = second.find(needed)
                 hits = np.flatnonzero(entries >= 0)
-                hits = hits if first.defined is None else hits[first.defined[:, start + hits].all(axis=0)]
+                hits = (
+                    hits
+                    if first.defined is None
+                    else hits[first.defined[:, start + hits].all(axis=0)]
+                )
                 yield from zip(hits + start, entries[hits], strict=True)
 
-    def _masks(self, production: Production, children: tuple[Key, ...], wanted: Array) -> Iterator[tuple[Any, Any]]:
+    def _masks(
+        self, production: Production, children: tuple[Key, ...], wanted: Array
+    ) -> Iterator[tuple[Any, Any]]:
         """Under `or`, both children lie within the wanted bits; under `and`, both include them."""
         meaning = production.meaning
-        if meaning is None or not production.kernel or set(meaning.value.args) != set(production.child_names):
+        if (
+            meaning is None
+            or not production.kernel
+            or set(meaning.value.args) != set(production.child_names)
+        ):
             return
         if meaning.value.op not in (ops.OR, ops.BVOR, ops.AND, ops.BVAND):
             return
@@ -138,9 +179,14 @@ class Deduction:
             entries = np.flatnonzero(join(shelf.values[0], wanted[0]) == wanted[0])
             for row in range(1, len(wanted)):
                 entries = entries[join(shelf.values[row, entries], wanted[row]) == wanted[row]]
-            entries = entries if shelf.defined is None else entries[shelf.defined[:, entries].all(axis=0)]
+            entries = (
+                entries if shelf.defined is None else entries[shelf.defined[:, entries].all(axis=0)]
+            )
             picks.append(entries[:_MOST_MASKS])
-        left, right = (self.bank.shelves[child].values[:, entries] for child, entries in zip(children, picks, strict=True))
+        left, right = (
+            self.bank.shelves[child].values[:, entries]
+            for child, entries in zip(children, picks, strict=True)
+        )
         for start in range(0, left.shape[1], 128):
             i, j = np.nonzero(join(left[0, start : start + 128, None], right[0]) == wanted[0])
             for row in range(1, len(wanted)):

@@ -62,7 +62,11 @@ class Index:
     def _claim(self, keys: Array) -> Array:
         """Put keys in the table. The slot of each that is new and first of its kind, else -1."""
         result = np.full(len(keys), -1, np.intp)
-        waiting, slots, mask = np.arange(len(keys), dtype=np.int32), self._home(keys), (1 << self._bits) - 1
+        waiting, slots, mask = (
+            np.arange(len(keys), dtype=np.int32),
+            self._home(keys),
+            (1 << self._bits) - 1,
+        )
         while len(waiting):
             held = self._keys[slots]
             free = np.flatnonzero(held == 0)[::-1]  # reversed, so that the earliest writes last

@@ -26,7 +26,11 @@ _MOST_SOURCES, _MOST_STARTS, _MOST_NUMBERS, _MOST_STATES = 12, 40, 120, 300
 
 def _concatenates(production: Production) -> bool:
     meaning = production.meaning
-    return meaning is not None and meaning.value.op is ops.CONCAT and list(meaning.value.args) == production.child_names
+    return (
+        meaning is not None
+        and meaning.value.op is ops.CONCAT
+        and list(meaning.value.args) == production.child_names
+    )
 
 
 class Pieces:
@@ -55,24 +59,45 @@ class Pieces:
                     program = production.program([*before, program])
                 best = program if best is None or program.bits < best.bits else best
             for production, children in self.bank.space.alternatives[key]:
-                steps: list[tuple[tuple[Program, ...], Texts]] = [((), rest)] if passes_through(production) else []
+                steps: list[tuple[tuple[Program, ...], Texts]] = (
+                    [((), rest)] if passes_through(production) else []
+                )
                 if _concatenates(production):
                     found = self._prefixes(children[0], rest).items()
-                    steps = [((p,), tuple([r[len(t) :] for r, t in zip(rest, texts, strict=True)])) for texts, p in found]
+                    steps = [
+                        ((p,), tuple([r[len(t) :] for r, t in zip(rest, texts, strict=True)]))
+                        for texts, p in found
+                    ]
                 for before, left in steps:
                     total = bits + production.bits + sum(p.bits for p in before)
                     estimate = total + 2 * sum(map(len, left)) / len(left)
-                    heapq.heappush(queue, (estimate, total, next(order), children[-1], left, (*above, (production, before))))
+                    heapq.heappush(
+                        queue,
+                        (
+                            estimate,
+                            total,
+                            next(order),
+                            children[-1],
+                            left,
+                            (*above, (production, before)),
+                        ),
+                    )
         return best
 
     def _prefixes(self, key: Key, wanted: Texts) -> dict[Texts, Program]:
         """The cheapest known program for each way of starting the wanted texts."""
         if (key, wanted) not in self._starts:
-            allowed = [self.objects.encode([text[:end] for end in range(len(text) + 1)]) for text in wanted]
+            allowed = [
+                self.objects.encode([text[:end] for end in range(len(text) + 1)]) for text in wanted
+            ]
             found: dict[Texts, Program] = {}
-            for codes, program in itertools.chain(self._stored(key, allowed), self._computed(key, allowed)):
+            for codes, program in itertools.chain(
+                self._stored(key, allowed), self._computed(key, allowed)
+            ):
                 texts = tuple(self.objects.decode(codes))
-                if (any(texts) or texts == wanted) and (texts not in found or program.bits < found[texts].bits):
+                if (any(texts) or texts == wanted) and (
+                    texts not in found or program.bits < found[texts].bits
+                ):
                     found[texts] = program
             self._starts[key, wanted] = found
         return self._starts[key, wanted]
@@ -103,16 +128,24 @@ class Pieces:
                 rank = np.full(len(found), -1)
                 rank[kept] = np.arange(len(kept))
                 distinct.append(found[kept])
-                places[row] = rank[back] if shelf.defined is None else np.where(shelf.defined[row], rank[back], -1)
+                places[row] = (
+                    rank[back]
+                    if shelf.defined is None
+                    else np.where(shelf.defined[row], rank[back], -1)
+                )
             self._codes[key] = distinct, places
         return self._codes[key]
 
-    def _table(self, production: Production, children: tuple[Key, ...], text: int, row: int) -> Array:
+    def _table(
+        self, production: Production, children: tuple[Key, ...], text: int, row: int
+    ) -> Array:
         if (production, children, text, row) not in self._tables:
             numbers = [self._numbers(child)[0][row] for child in children[1:]]
             arrays = [np.full([1] * len(numbers), text, np.int32), *np.ix_(*numbers)]
             values, _ = production.apply(arrays, [None] * len(arrays), tuple(map(len, numbers)))
-            self._tables[production, children, text, row] = np.pad(values, (0, 1))  # place -1 gives no text
+            self._tables[production, children, text, row] = np.pad(
+                values, (0, 1)
+            )  # place -1 gives no text
         return self._tables[production, children, text, row]
 
     def _computed(self, key: Key, allowed: list[Array]) -> Iterator[tuple[Array, Program]]:
@@ -120,16 +153,31 @@ class Pieces:
         firsts = tuple([self.objects.values[codes[-1]][:1] for codes in allowed])
         for production, children in space.alternatives[key]:
             kinds = [space.grammar.types[child[0]].python for child in children]
-            if kinds not in ([str, int], [str, int, int]) or len(production.sources) != len(kinds) or any(production.lazy):
+            if (
+                kinds not in ([str, int], [str, int, int])
+                or len(production.sources) != len(kinds)
+                or any(production.lazy)
+            ):
                 continue
             if not all(bank.shelves[child].count for child in children):
                 continue
             texts = bank.shelves[children[0]].values
-            for source in self._likely_sources(children[0], firsts)[: _MOST_SOURCES if len(kinds) == 2 else 3]:
-                tables = [self._table(production, children, int(texts[row, source]), row) for row in range(len(allowed))]
-                masks = [self._among(table, codes[1:] if len(codes) > 1 else codes) for table, codes in zip(tables, allowed, strict=True)]
+            for source in self._likely_sources(children[0], firsts)[
+                : _MOST_SOURCES if len(kinds) == 2 else 3
+            ]:
+                tables = [
+                    self._table(production, children, int(texts[row, source]), row)
+                    for row in range(len(allowed))
+                ]
+                masks = [
+                    self._among(table, codes[1:] if len(codes) > 1 else codes)
+                    for table, codes in zip(tables, allowed, strict=True)
+                ]
                 for entries, codes in self._arguments(children[1:], tables, masks):
-                    parts = [bank.program(child, int(e)) for child, e in zip(children, (source, *entries), strict=True)]
+                    parts = [
+                        bank.program(child, int(e))
+                        for child, e in zip(children, (source, *entries), strict=True)
+                    ]
                     yield codes, production.program(parts)
 
     def _likely_sources(self, key: Key, firsts: Texts) -> list[int]:
@@ -138,26 +186,44 @@ class Pieces:
             kept: dict[int, list[str]] = {}
             for entry, codes in enumerate(self.bank.shelves[key].values[:, :400].T):
                 own = [text or "" for text in self.objects.decode(codes)]
-                if all(map(str.__contains__, own, firsts)) and not any(all(map(str.__contains__, own, earlier)) and len(set(earlier)) > 1 for earlier in kept.values()):
+                if all(map(str.__contains__, own, firsts)) and not any(
+                    all(map(str.__contains__, own, earlier)) and len(set(earlier)) > 1
+                    for earlier in kept.values()
+                ):
                     kept[entry] = own
                     if len(kept) == _MOST_SOURCES:
                         break
             self._sources[key, firsts] = list(kept)
         return self._sources[key, firsts]
 
-    def _arguments(self, keys: tuple[Key, ...], tables: list[Array], masks: list[Array]) -> Iterator[tuple[tuple[int, ...], Array]]:
+    def _arguments(
+        self, keys: tuple[Key, ...], tables: list[Array], masks: list[Array]
+    ) -> Iterator[tuple[tuple[int, ...], Array]]:
         """Entries for the numbers, with the texts that they give, where every row's mask allows it."""
         places = self._numbers(keys[0])[1]
         entries = np.arange(0)
         for row, mask in enumerate(masks):
             possible = mask if mask.ndim == 1 else mask.any(axis=1)
-            entries = entries[possible.take(places[row, entries])] if row else np.flatnonzero(possible.take(places[0]))
+            entries = (
+                entries[possible.take(places[row, entries])]
+                if row
+                else np.flatnonzero(possible.take(places[0]))
+            )
         if len(keys) == 1:
             results = np.array([table[places[row, entries]] for row, table in enumerate(tables)])
-            for first in {codes.tobytes(): index for index, codes in reversed(list(enumerate(results.T[:400])))}.values():
+            for first in {
+                codes.tobytes(): index
+                for index, codes in reversed(list(enumerate(results.T[:400])))
+            }.values():
                 yield (entries[first],), results[:, first]
             return
         for entry in entries[:_MOST_STARTS]:
-            inner = [[array[place] for place, array in zip(places[:, entry].tolist(), arrays, strict=True)] for arrays in (tables, masks)]
+            inner = [
+                [
+                    array[place]
+                    for place, array in zip(places[:, entry].tolist(), arrays, strict=True)
+                ]
+                for arrays in (tables, masks)
+            ]
             for others, codes in itertools.islice(self._arguments(keys[1:], *inner), 40):
                 yield (entry, *others), codes

@@ -11,17 +11,33 @@ from solverlang.synthesis.enumeration.productions import Production, Space
 from solverlang.terms.batch import Array
 
 Inputs = dict[str, Any]
-Judge = Callable[[Array, Array], Array]  # (points, values with a row for each) -> which are accepted
+Judge = Callable[
+    [Array, Array], Array
+]  # (points, values with a row for each) -> which are accepted
 
 
-def run_batched(space: Space, program: Program, inputs: dict[str, Array], rows: int) -> tuple[Array, Array | None]:
+def run_batched(
+    space: Space, program: Program, inputs: dict[str, Array], rows: int
+) -> tuple[Array, Array | None]:
     """A program's values on rows of inputs, and where it has them (None if everywhere)."""
     children = [run_batched(space, child, inputs, rows) for child in program.children]
-    holes = tuple([part for slot, part in zip(program.rule.slots, program.parts, strict=True) if slot.role is Role.HOLE])
-    listed = (made for made in space.by_rule.get(program.rule, ()) if repr(made.holes) == repr(holes))
+    holes = tuple(
+        [
+            part
+            for slot, part in zip(program.rule.slots, program.parts, strict=True)
+            if slot.role is Role.HOLE
+        ]
+    )
+    listed = (
+        made for made in space.by_rule.get(program.rule, ()) if repr(made.holes) == repr(holes)
+    )
     production = next(listed, None) or Production(space, program.rule, holes, 0.0, False)
-    operands = [(inputs[s], None) if isinstance(s, str) else children[s] for s in production.sources]
-    return production.apply([values for values, _ in operands], [mask for _, mask in operands], (rows,))
+    operands = [
+        (inputs[s], None) if isinstance(s, str) else children[s] for s in production.sources
+    ]
+    return production.apply(
+        [values for values, _ in operands], [mask for _, mask in operands], (rows,)
+    )
 
 
 class Points:
@@ -41,7 +57,9 @@ class Points:
     def extend(self, environments: Sequence[Inputs], outputs: Sequence[Any] = ()) -> None:
         self.environments += environments
         for name in environments[0] if environments else ():
-            codes = self.space.column(self.space.grammar.declared[name]).encode([e[name] for e in environments])
+            codes = self.space.column(self.space.grammar.declared[name]).encode(
+                [e[name] for e in environments]
+            )
             self._inputs[name] = np.concatenate([self._inputs.get(name, codes[:0]), codes])
         self.outputs = np.concatenate([self.outputs, self.column.encode(outputs)])
         self._right.clear()
@@ -50,12 +68,16 @@ class Points:
         return {name: values[points] for name, values in self._inputs.items()}
 
     def accepted(self, points: Array, values: Array, defined: Array | None) -> Array:
-        good: Array = self.judge(points, values) if self.judge else values == self.outputs[points, None]
+        good: Array = (
+            self.judge(points, values) if self.judge else values == self.outputs[points, None]
+        )
         return good if defined is None else good & defined
 
     def right(self, program: Program) -> Array:
         """The points on which a program is accepted."""
         if program not in self._right:
             values, defined = run_batched(self.space, program, self._inputs, len(self))
-            self._right[program] = self.accepted(np.arange(len(self)), values[:, None], None if defined is None else defined[:, None])[:, 0]
+            self._right[program] = self.accepted(
+                np.arange(len(self)), values[:, None], None if defined is None else defined[:, None]
+            )[:, 0]
         return self._right[program]

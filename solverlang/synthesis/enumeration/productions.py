@@ -55,12 +55,22 @@ def _thunk(value: Any) -> Deferred:
 class Production:
     """`sources` says where each array that `apply` takes comes from: a child's index, or an input."""
 
-    def __init__(self, space: "Space", rule: Rule, holes: tuple[Any, ...], bits: float, guessed: bool) -> None:
-        self.space, self.rule, self.holes, self.bits, self.guessed = space, rule, holes, bits, guessed
+    def __init__(
+        self, space: "Space", rule: Rule, holes: tuple[Any, ...], bits: float, guessed: bool
+    ) -> None:
+        self.space, self.rule, self.holes, self.bits, self.guessed = (
+            space,
+            rule,
+            holes,
+            bits,
+            guessed,
+        )
         self._flat = flat_parameters(rule)
         self._taken = [(i, p) for i, p in enumerate(self._flat) if p.role is not Role.HOLE]
         children = itertools.count()
-        self.sources: list[int | str] = [next(children) if p.is_child else p.name for _, p in self._taken]
+        self.sources: list[int | str] = [
+            next(children) if p.is_child else p.name for _, p in self._taken
+        ]
         self.lazy = [p.role is Role.LAZY for p in self._flat if p.is_child]
         self._columns = [space.column(p.type) for _, p in self._taken]
         self.column = space.column(rule.result)
@@ -71,38 +81,75 @@ class Production:
         """The rule's term with the holes filled. Its names are those of `sources`."""
         if (whole := self.space.denotation(self.rule)) is None:
             return None
-        holes = [name for name, p in zip(whole.names, self._flat, strict=True) if p.role is Role.HOLE]
+        holes = [
+            name for name, p in zip(whole.names, self._flat, strict=True) if p.role is Role.HOLE
+        ]
         filled = dict(zip(holes, map(term_of, self.holes), strict=True))
-        available = {place: whole.available[i] for place, (i, _) in enumerate(self._taken) if i in whole.available}
+        available = {
+            place: whole.available[i]
+            for place, (i, _) in enumerate(self._taken)
+            if i in whole.available
+        }
         names = tuple([whole.names[i] for i, _ in self._taken])
-        return Denotation(names, available, substitute(whole.value, filled), substitute(whole.defined, filled))
+        return Denotation(
+            names, available, substitute(whole.value, filled), substitute(whole.defined, filled)
+        )
 
     @cached_property
     def child_names(self) -> list[Term]:
         names = self.meaning.names if self.meaning else ()
-        return [name for name, source in zip(names, self.sources, strict=False) if isinstance(source, int)]
+        return [
+            name
+            for name, source in zip(names, self.sources, strict=False)
+            if isinstance(source, int)
+        ]
 
     @cached_property
     def commutes(self) -> bool:
-        if self.meaning is None or len(self.lazy) != 2 or any(self.lazy) or len(set(self.rule.children)) != 1:
+        if (
+            self.meaning is None
+            or len(self.lazy) != 2
+            or any(self.lazy)
+            or len(set(self.rule.children)) != 1
+        ):
             return False
         swap = dict(zip(self.child_names, self.child_names[::-1], strict=True))
-        return all(substitute(term, swap) is term for term in (self.meaning.value, self.meaning.defined))
+        return all(
+            substitute(term, swap) is term for term in (self.meaning.value, self.meaning.defined)
+        )
 
     @cached_property
     def kernel(self) -> Callable[..., list[Array]] | None:
         meaning = self.meaning
-        if meaning is None or not all(isinstance(c, Numbers) for c in (*self._columns, self.column)):
+        if meaning is None or not all(
+            isinstance(c, Numbers) for c in (*self._columns, self.column)
+        ):
             return None
         roots = [meaning.value, *[meaning.defined] * (meaning.defined is not TRUE)]
-        return batch.kernel(roots, [*meaning.names, *meaning.available.values()]) if batch.is_batchable(roots) else None
+        return (
+            batch.kernel(roots, [*meaning.names, *meaning.available.values()])
+            if batch.is_batchable(roots)
+            else None
+        )
 
-    def apply(self, arrays: Sequence[Array], defined: Sequence[Array | None], shape: tuple[int, ...]) -> tuple[Array, Array | None]:
+    def apply(
+        self, arrays: Sequence[Array], defined: Sequence[Array | None], shape: tuple[int, ...]
+    ) -> tuple[Array, Array | None]:
         """The values, and where they are defined (None if everywhere), on arrays that broadcast."""
         lazy = [isinstance(source, int) and self.lazy[source] for source in self.sources]
-        needed = [mask for mask, is_lazy in zip(defined, lazy, strict=True) if mask is not None and not is_lazy]
-        masks = [np.ones(1, bool) if mask is None else mask for mask, is_lazy in zip(defined, lazy, strict=True) if is_lazy]
-        values, *own = self.kernel(*arrays, *masks) if self.kernel else self._in_python(arrays, masks, lazy)
+        needed = [
+            mask
+            for mask, is_lazy in zip(defined, lazy, strict=True)
+            if mask is not None and not is_lazy
+        ]
+        masks = [
+            np.ones(1, bool) if mask is None else mask
+            for mask, is_lazy in zip(defined, lazy, strict=True)
+            if is_lazy
+        ]
+        values, *own = (
+            self.kernel(*arrays, *masks) if self.kernel else self._in_python(arrays, masks, lazy)
+        )
         if values.dtype == object:
             fits = np.abs(values) < LARGEST
             self.space.lossy |= not fits.all()
@@ -115,7 +162,9 @@ class Production:
             good &= mask
         return np.where(good, values, np.zeros(1, values.dtype)), good
 
-    def _in_python(self, arrays: Sequence[Array], masks: Sequence[Array], lazy: list[bool]) -> list[Array]:
+    def _in_python(
+        self, arrays: Sequence[Array], masks: Sequence[Array], lazy: list[bool]
+    ) -> list[Array]:
         """Run the rule itself, once for each distinct row of arguments."""
         operands = [*arrays, *masks]
         key: Array = np.zeros(1, np.int64)
@@ -129,7 +178,9 @@ class Production:
         picked = [np.broadcast_to(operand, key.shape)[where] for operand in operands]
         lists = [column.decode(codes) for column, codes in zip(self._columns, picked, strict=False)]
         for place, mask in zip(np.flatnonzero(lazy), picked[len(arrays) :], strict=True):
-            lists[place] = [_thunk(v if ok else _FAILED) for v, ok in zip(lists[place], mask, strict=True)]
+            lists[place] = [
+                _thunk(v if ok else _FAILED) for v, ok in zip(lists[place], mask, strict=True)
+            ]
         results = self._results(lists, len(first))
         good = np.array([result is not _FAILED for result in results], bool)
         found = results if good.all() else [result for result in results if result is not _FAILED]
@@ -143,12 +194,19 @@ class Production:
 
     def _results(self, lists: list[list[Any]], count: int) -> list[Any]:
         holes, given = iter(self.holes), iter(lists)
-        flat: list[Any] = [itertools.repeat(next(holes), count) if p.role is Role.HOLE else next(given) for p in self._flat]
+        flat: list[Any] = [
+            itertools.repeat(next(holes), count) if p.role is Role.HOLE else next(given)
+            for p in self._flat
+        ]
         function = getattr(self.rule.function, "plain", self.rule.function)
         if any(p.count is not None for p in self.rule.parameters):
-            calls: Iterable[Any] = map(lambda *args: function(*regrouped(self.rule, args)), *flat) if flat else map(lambda _: function(*regrouped(self.rule, ())), range(count))  # noqa: C417
+            calls: Iterable[Any] = (
+                map(lambda *args: function(*regrouped(self.rule, args)), *flat)
+                if flat
+                else map(lambda _: function(*regrouped(self.rule, ())), range(count))
+            )
         else:
-            calls = map(function, *flat) if flat else map(lambda _: function(), range(count))  # noqa: C417
+            calls = map(function, *flat) if flat else map(lambda _: function(), range(count))
         results: list[Any] = []
         while len(results) < count:
             try:
@@ -163,7 +221,11 @@ class Production:
 
     def program(self, children: Sequence[Program]) -> Program:
         holes, parts = iter(self.holes), iter(children)
-        return Program(self.space.grammar, self.rule, tuple([next(parts if s.is_child else holes) for s in self.rule.slots]))
+        return Program(
+            self.space.grammar,
+            self.rule,
+            tuple([next(parts if s.is_child else holes) for s in self.rule.slots]),
+        )
 
 
 class Space:
@@ -173,7 +235,12 @@ class Space:
     """
 
     def __init__(
-        self, shape: Shape, settings: Settings, depth: int | None, guess: Callable[[Type], list[Any]], large: bool = False
+        self,
+        shape: Shape,
+        settings: Settings,
+        depth: int | None,
+        guess: Callable[[Type], list[Any]],
+        large: bool = False,
     ) -> None:
         self.shape, self.grammar, self.settings = shape, shape.grammar, settings
         self.start: Key = (self.grammar.start, depth)
@@ -181,14 +248,22 @@ class Space:
         self.lossy = False  # whether an integer was too large to keep
         self.guessed: dict[Rule, list[tuple[Type, list[Any]]]] = {}
         self._denotations: dict[Rule, Denotation | None] = {}
-        self.by_rule = {rule: self._productions(rule, guess) for rules in shape.usable.values() for rule in rules}
+        self.by_rule = {
+            rule: self._productions(rule, guess)
+            for rules in shape.usable.values()
+            for rule in rules
+        }
         self.alternatives: dict[Key, list[tuple[Production, tuple[Key, ...]]]] = {}
         waiting = [self.start]
         for name, limit in waiting:
             if (name, limit) not in self.alternatives:
                 rules = shape.usable[name] if limit is None else shape.rules(name, limit)
-                below = {rule: tuple([(c, limit and limit - 1) for c in rule.children]) for rule in rules}
-                self.alternatives[name, limit] = [(p, below[rule]) for rule in rules for p in self.by_rule[rule]]
+                below = {
+                    rule: tuple([(c, limit and limit - 1) for c in rule.children]) for rule in rules
+                }
+                self.alternatives[name, limit] = [
+                    (p, below[rule]) for rule in rules for p in self.by_rule[rule]
+                ]
                 waiting += [key for keys in below.values() for key in keys]
         self.has_lazy = any(any(p.lazy) for made in self.by_rule.values() for p in made)
         for rule in self.by_rule:
@@ -209,18 +284,33 @@ class Space:
         kinds = [slot.type for slot in rule.slots if not slot.is_child]
         own = self.grammar.rule_bits[rule.name]
         guessed = math.prod(kind.size or math.inf for kind in kinds) > _MOST_FILLINGS
-        pools = [guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values()) for kind in kinds]
+        pools = [
+            guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values())
+            for kind in kinds
+        ]
         rows = itertools.islice(itertools.product(*pools), _MOST_FILLINGS)
         if guessed:
             self.guessed[rule] = list(zip(kinds, pools, strict=True))
-        return [Production(self, rule, row, own + sum(k.bits(v) for k, v in zip(kinds, row, strict=True)), guessed) for row in rows]
+        return [
+            Production(
+                self,
+                rule,
+                row,
+                own + sum(k.bits(v) for k, v in zip(kinds, row, strict=True)),
+                guessed,
+            )
+            for row in rows
+        ]
 
     @cached_property
     def unlisted_bits(self) -> float:
         """A lower bound on the bits of any program that is not made of these productions."""
         bounds = [math.inf]
         for rule, holes in self.guessed.items():
-            least = [least_bits_of(kind, pool if len(holes) == 1 else [], self.settings) for kind, pool in holes]
+            least = [
+                least_bits_of(kind, pool if len(holes) == 1 else [], self.settings)
+                for kind, pool in holes
+            ]
             bounds.append(self.grammar.rule_bits[rule.name] + sum(least))
         return min(bounds)
 
@@ -233,8 +323,15 @@ class Space:
         made = [production for productions in self.by_rule.values() for production in productions]
         if exact:
             return {p: max(1, round(p.bits * _EXACT)) for p in made}
-        unit = statistics.median([bits for rule in self.by_rule if (bits := self.grammar.rule_bits[rule.name])] or [1])
-        rough = {p: self.grammar.rule_bits[p.rule.name] + math.log2(len(self.by_rule[p.rule])) / 2 if p.guessed else p.bits for p in made}
+        unit = statistics.median(
+            [bits for rule in self.by_rule if (bits := self.grammar.rule_bits[rule.name])] or [1]
+        )
+        rough = {
+            p: self.grammar.rule_bits[p.rule.name] + math.log2(len(self.by_rule[p.rule])) / 2
+            if p.guessed
+            else p.bits
+            for p in made
+        }
         return {p: 1024 * max(1, round(bits / unit)) if bits else 1 for p, bits in rough.items()}
 
     @cached_property

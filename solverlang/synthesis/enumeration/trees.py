@@ -45,19 +45,33 @@ def find_conditional(space: Space) -> Conditional | None:
             meaning, names = production.meaning, production.child_names
             if passes_through(production) and all(children[0] != known for known, _ in waiting):
                 waiting.append((children[0], [production, *chain]))
-            if meaning is None or meaning.value.op is not ITE or not 3 <= len(names) == len(meaning.names) <= 4:
+            if (
+                meaning is None
+                or meaning.value.op is not ITE
+                or not 3 <= len(names) == len(meaning.names) <= 4
+            ):
                 continue
             test, *arms = meaning.value.args
-            if all(arm in names and arm not in variables([test]) for arm in arms) and batch.is_batchable([test]):
+            if all(
+                arm in names and arm not in variables([test]) for arm in arms
+            ) and batch.is_batchable([test]):
                 a, b = (names.index(arm) for arm in arms)
                 others = [name for name in names if name not in arms]
-                if all(children[place] == key or _leads_to(space, children[place], key) for place in (a, b)):
-                    return Conditional(chain, key, production, children, (a, b), batch.kernel([test], others))
+                if all(
+                    children[place] == key or _leads_to(space, children[place], key)
+                    for place in (a, b)
+                ):
+                    return Conditional(
+                        chain, key, production, children, (a, b), batch.kernel([test], others)
+                    )
     return None
 
 
 def _leads_to(space: Space, outer: Key, inner: Key) -> Production | None:
-    return next((p for p, below in space.alternatives[outer] if passes_through(p) and below == (inner,)), None)
+    return next(
+        (p for p, below in space.alternatives[outer] if passes_through(p) and below == (inner,)),
+        None,
+    )
 
 
 class Inseparable(Exception):
@@ -72,7 +86,9 @@ class Trees:
         self.leaves: list[Program] = []
 
     def _right(self) -> Array:
-        return np.array([self.points.right(leaf) for leaf in self.leaves], bool).reshape(len(self.leaves), len(self.points))
+        return np.array([self.points.right(leaf) for leaf in self.leaves], bool).reshape(
+            len(self.leaves), len(self.points)
+        )
 
     def cover(self, bank: Bank, deduce: Callable[[list[int]], Program | None]) -> bool:
         """Add leaves until each point has one. False if the bank is too small for that."""
@@ -81,17 +97,26 @@ class Trees:
         while len(open_ := np.flatnonzero(~self._right().any(axis=0))):
             self.deadline.check()
             sample = open_[:: -(-len(open_) // _SAMPLE)]
-            hits = points.accepted(sample, *bank.evaluate(key, everything, points.inputs(sample), len(sample)))
+            hits = points.accepted(
+                sample, *bank.evaluate(key, everything, points.inputs(sample), len(sample))
+            )
             if not hits.any():
                 if (leaf := deduce(open_.tolist())) is None:
                     return False
                 self.leaves.append(leaf)
                 continue
             room = max(8, _MOST_VALUES // 8 // len(points) // len(sample))
-            ranked = [found[np.argsort(-hits[:, found].sum(axis=0), kind="stable")[:room]] for found in map(np.flatnonzero, hits)]
+            ranked = [
+                found[np.argsort(-hits[:, found].sum(axis=0), kind="stable")[:room]]
+                for found in map(np.flatnonzero, hits)
+            ]
             entries, every = np.unique(np.concatenate(ranked)), np.arange(len(points))
-            right = points.accepted(every, *bank.evaluate(key, entries, points.inputs(every), len(points)))
-            while len(left := np.flatnonzero(hits.any(axis=1) & ~self._right().any(axis=0)[sample])):
+            right = points.accepted(
+                every, *bank.evaluate(key, entries, points.inputs(every), len(points))
+            )
+            while len(
+                left := np.flatnonzero(hits.any(axis=1) & ~self._right().any(axis=0)[sample])
+            ):
                 gain = right.sum(axis=0) * right[sample[left]].any(axis=0)
                 self.leaves.append(bank.program(key, int(entries[gain.argmax()])))
         return True
@@ -100,26 +125,42 @@ class Trees:
         """Distinct tests as rows of truths over the points, where each has a value, and their programs."""
         conditional, every = self.conditional, np.arange(len(self.points))
         keys = [conditional.children[place] for place in conditional.tested]
-        counts = [min(bank.shelves[key].count, math.isqrt(most) if len(keys) > 1 else most) for key in keys]
+        counts = [
+            min(bank.shelves[key].count, math.isqrt(most) if len(keys) > 1 else most)
+            for key in keys
+        ]
         arrays, defined = [], np.ones((1,), bool)
         for axis, (key, count) in enumerate(zip(keys, counts, strict=True)):
             shape = [len(every), *[count if axis == other else 1 for other in range(len(keys))]]
-            values, good = bank.evaluate(key, np.arange(count), self.points.inputs(every), len(every))
+            values, good = bank.evaluate(
+                key, np.arange(count), self.points.inputs(every), len(every)
+            )
             arrays.append(values.reshape(shape))
             defined = defined & good.reshape(shape)
-        truths = np.broadcast_to(conditional.test(*arrays)[0] & defined, defined.shape).reshape(len(every), -1)
+        truths = np.broadcast_to(conditional.test(*arrays)[0] & defined, defined.shape).reshape(
+            len(every), -1
+        )
         defined = defined.reshape(len(every), -1)
         useful = np.flatnonzero(truths.any(axis=0) & (defined & ~truths).any(axis=0))
-        kept = useful[Index().add(hashes(truths[:, useful], defined[:, useful]))] if len(useful) else useful
+        kept = (
+            useful[Index().add(hashes(truths[:, useful], defined[:, useful]))]
+            if len(useful)
+            else useful
+        )
 
         def programs(test: int) -> list[Program]:
-            return [bank.program(key, int(entry)) for key, entry in zip(keys, np.unravel_index(kept[test], counts), strict=True)]
+            return [
+                bank.program(key, int(entry))
+                for key, entry in zip(keys, np.unravel_index(kept[test], counts), strict=True)
+            ]
 
         return truths[:, kept].T, defined[:, kept].T, programs
 
     def build(self, bank: Bank, most: int) -> Program:
         """A tree over the leaves, from at most so many tests. Raises Inseparable."""
-        truths, defined, programs = self._tests(bank, min(most, max(2000, _MOST_VALUES // len(self.points))))
+        truths, defined, programs = self._tests(
+            bank, min(most, max(2000, _MOST_VALUES // len(self.points)))
+        )
         right, conditional = self._right(), self.conditional
 
         def node(here: Array) -> Program:
@@ -133,13 +174,21 @@ class Trees:
             outside = classes.sum(axis=0) - inside
             usable = defined[:, here].all(axis=1) & inside.any(axis=1) & outside.any(axis=1)
             if not usable.any():
-                raise Inseparable([int(here[np.argmax(labels == label)]) for label in np.unique(labels)[:2]])
+                raise Inseparable(
+                    [int(here[np.argmax(labels == label)]) for label in np.unique(labels)[:2]]
+                )
             disorder = np.where(usable, _disorder(inside) + _disorder(outside), np.inf)
             chosen = int(np.argmin(disorder + np.log2(2 + np.arange(len(disorder))) / 4))
             parts = dict(zip(conditional.tested, programs(chosen), strict=True))
-            for place, side in zip(conditional.branches, (truths[chosen, here], ~truths[chosen, here]), strict=True):
+            for place, side in zip(
+                conditional.branches, (truths[chosen, here], ~truths[chosen, here]), strict=True
+            ):
                 above = _leads_to(bank.space, conditional.children[place], conditional.key)
-                parts[place] = node(here[side]) if conditional.children[place] == conditional.key or above is None else above.program([node(here[side])])
+                parts[place] = (
+                    node(here[side])
+                    if conditional.children[place] == conditional.key or above is None
+                    else above.program([node(here[side])])
+                )
             return conditional.production.program([parts[place] for place in range(len(parts))])
 
         program = node(np.arange(len(self.points)))

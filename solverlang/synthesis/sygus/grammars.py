@@ -31,9 +31,15 @@ _DEFAULT_RULES = {
     "Real": f"0.0 1.0 {_NUMBERS}",
     "String": '"" (Constant $) (str.++ $ $) (str.replace $ $ $) (str.substr $ Int Int) (str.from_int Int) (ite Bool $ $)',
     "bits": "(Constant $) (bvnot $) (bvneg $) (ite Bool $ $) "
-    + " ".join(f"(bv{name} $ $)" for name in "and or xor add sub mul udiv urem shl lshr ashr".split()),
+    + " ".join(
+        f"(bv{name} $ $)" for name in ["and", "or", "xor", "add", "sub", "mul", "udiv", "urem", "shl", "lshr", "ashr"]
+    ),
 }
-_DEFAULT_TESTS = {"Bool": "", "String": "= str.prefixof str.suffixof str.contains", "bits": "= bvult bvslt"}
+_DEFAULT_TESTS = {
+    "Bool": "",
+    "String": "= str.prefixof str.suffixof str.contains",
+    "bits": "= bvult bvslt",
+}
 
 
 def type_for(sort: Sort, line: int) -> Type:
@@ -42,7 +48,9 @@ def type_for(sort: Sort, line: int) -> Type:
     return type_of(bitvec(sort.width) if sort.width else _CLASSES[sort])
 
 
-def _default_rules(result: Sort, parameters: dict[str, Term], line: int) -> list[tuple[str, Sort, list[Expression]]]:
+def _default_rules(
+    result: Sort, parameters: dict[str, Term], line: int
+) -> list[tuple[str, Sort, list[Expression]]]:
     """The grammar of a function that has none: the linear terms over its sorts."""
     sorts = dict.fromkeys([result, BOOL, *[parameter.sort for parameter in parameters.values()]])
     sorts |= dict.fromkeys([INT] * (STRING in sorts))
@@ -50,32 +58,54 @@ def _default_rules(result: Sort, parameters: dict[str, Term], line: int) -> list
     groups: list[tuple[str, Sort, list[Expression]]] = []
 
     def rules(text: str, sort: Sort) -> list[Expression]:
-        spellings = {"$": names[sort], "$k": f"{names[sort]} constant", "$+": " divisor", "Bool": names[BOOL], "Int": names.get(INT, "")}
+        spellings = {
+            "$": names[sort],
+            "$k": f"{names[sort]} constant",
+            "$+": " divisor",
+            "Bool": names[BOOL],
+            "Int": names.get(INT, ""),
+        }
 
         def spelled(part: Expression) -> Expression:
             if isinstance(part, str):
                 return spellings.get(part, part)
-            return Form(["Constant", parse(sort.smt)[0]] if part[0] == "Constant" else map(spelled, part))
+            return Form(
+                ["Constant", parse(sort.smt)[0]] if part[0] == "Constant" else map(spelled, part)
+            )
 
         return [spelled(part) for part in parse(text)]
 
     for sort in sorts:
         own = rules(_DEFAULT_RULES["bits" if sort.width else sort.smt], sort)
-        groups.append((names[sort], sort, [*[name for name, p in parameters.items() if p.sort is sort], *own]))
+        groups.append(
+            (names[sort], sort, [*[name for name, p in parameters.items() if p.sort is sort], *own])
+        )
     for sort in sorts:
         tests = _DEFAULT_TESTS.get("bits" if sort.width else sort.smt, "<= < = >=").split()
-        groups[list(sorts).index(BOOL)][2].extend(rules(" ".join(f"({test} $ $)" for test in tests), sort))
+        groups[list(sorts).index(BOOL)][2].extend(
+            rules(" ".join(f"({test} $ $)" for test in tests), sort)
+        )
         if sort in (INT, REAL):
             groups.append((f"{names[sort]} constant", sort, rules("(Constant $)", sort)))
         if sort is STRING:
-            groups[list(sorts).index(INT)][2].extend(rules("(str.len $) (str.to_int $) (str.indexof $ $ Int)", sort))
+            groups[list(sorts).index(INT)][2].extend(
+                rules("(str.len $) (str.to_int $) (str.indexof $ $ Int)", sort)
+            )
     return groups + [(" divisor", INT, [str(n) for n in range(2, 17)])] * (INT in sorts)
 
 
 class Function:
     """One function to synthesize."""
 
-    def __init__(self, reader: Reader, name: str, parameters: dict[str, Term], result: Sort, rules: list[Any], line: int) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        name: str,
+        parameters: dict[str, Term],
+        result: Sort,
+        rules: list[Any],
+        line: int,
+    ) -> None:
         self.name, self.parameters, self.result, self.line = name, parameters, result, line
         self.inputs = {key: type_for(parameter.sort, line) for key, parameter in parameters.items()}
         self._reader, self._free_form = reader, not rules
@@ -83,7 +113,10 @@ class Function:
         self._sorts = {nonterminal: sort for nonterminal, sort, _ in groups}
         start = "Start" if len(rules) == 1 and "Start" in self._sorts else groups[0][0]
         if self._sorts[start] is not result:
-            raise FormError(line, f"the grammar of {name} starts with sort {self._sorts[start].smt}, not {result.smt}")
+            raise FormError(
+                line,
+                f"the grammar of {name} starts with sort {self._sorts[start].smt}, not {result.smt}",
+            )
         self.grammar = Grammar(Annotated[type_for(result, line).python, Nonterminal(start)])
         self.divides = False
         self._shapes: dict[str, Expression] = {}
@@ -105,19 +138,28 @@ class Function:
         """Published grammars have nonterminals that derive nothing, and solvers let them pass."""
         heights = self.grammar.heights
         if heights[self.grammar.start] < math.inf:
-            barren = [rule.name for rule in self.grammar if any(heights.get(child) == math.inf for child in rule.children)]
+            barren = [
+                rule.name
+                for rule in self.grammar
+                if any(heights.get(child) == math.inf for child in rule.children)
+            ]
             self.grammar = self.grammar.without(*barren)
 
     def _groups(self, rules: list[Any]) -> list[tuple[str, Sort, list[Expression]]]:
         groups = []
         if len(rules) > 2 or not isinstance(rules[-1], Form) or not rules[-1]:
-            raise FormError(self.line, f"the grammar of {self.name} must be a list of (name sort (rules))")
+            raise FormError(
+                self.line, f"the grammar of {self.name} must be a list of (name sort (rules))"
+            )
         for group in rules[-1]:
             match group:
                 case [str() as name, sort, Form() as productions] if name not in self.parameters:
                     groups.append((name, self._reader.sort(sort, group.line), list(productions)))
                 case _:
-                    raise FormError(getattr(group, "line", self.line), "expected (name sort (rules)), with a name that no parameter has")
+                    raise FormError(
+                        getattr(group, "line", self.line),
+                        "expected (name sort (rules)), with a name that no parameter has",
+                    )
         return groups
 
     def _add(self, nonterminal: str, sort: Sort, production: Expression, line: int) -> None:
@@ -134,7 +176,11 @@ class Function:
                 case str() if part in self._sorts:
                     return slot(f" {len(parameters)}", Role.CHILD, self._sorts[part], part)
                 case str():
-                    return slot(part, Role.INPUT, self.parameters[part].sort) if part in self.parameters else part
+                    return (
+                        slot(part, Role.INPUT, self.parameters[part].sort)
+                        if part in self.parameters
+                        else part
+                    )
                 case ["Constant", wanted]:
                     return slot(f" {len(parameters)}", Role.HOLE, self._reader.sort(wanted, line))
                 case ["let", *_]:
@@ -149,34 +195,67 @@ class Function:
         body = self._reader.typed(shape, scope, sort, line)
         # What division by zero gives is open, so a program that does it has no value.
         unspecified = set((self._reader.by_zero or {}).values())
-        splits = [t for t in postorder([body]) if t.op is ITE and t.args[1].op is CALL and t.args[1].value[0] in unspecified]
+        splits = [
+            t
+            for t in postorder([body])
+            if t.op is ITE and t.args[1].op is CALL and t.args[1].value[0] in unspecified
+        ]
         closed: dict[Term, Term] = {}
         for split in splits:
             closed[split] = substitute(split.args[2], closed)
-        defined = TRUE if self._free_form else all_of(not_(substitute(split.args[0], closed)) for split in splits)
+        defined = (
+            TRUE
+            if self._free_form
+            else all_of(not_(substitute(split.args[0], closed)) for split in splits)
+        )
         self.divides |= defined is not TRUE
         meaning = Lambda(tuple(scope.values()), substitute(body, closed))
-        if any(t.op is CALL or (t.op is VAR and t not in meaning.parameters) for t in postorder([meaning.body])):
-            raise FormError(line, "a grammar that uses a declared variable, or another function to find, is not supported")
+        if any(
+            t.op is CALL or (t.op is VAR and t not in meaning.parameters)
+            for t in postorder([meaning.body])
+        ):
+            raise FormError(
+                line,
+                "a grammar that uses a declared variable, or another function to find, is not supported",
+            )
         result, name = type_for(sort, line), f"{len(self._shapes)}: {unparse(production)}"
         self._shapes[name] = shape
-        self.grammar.add(Rule(name, TermFunction(meaning, result.python, defined), nonterminal, result, list(parameters.values())))
+        self.grammar.add(
+            Rule(
+                name,
+                TermFunction(meaning, result.python, defined),
+                nonterminal,
+                result,
+                list(parameters.values()),
+            )
+        )
 
     def expression(self, program: Program) -> Expression:
-        parts = {slot.name: self.expression(p) if slot.is_child else _constant(p) for slot, p in zip(program.rule.slots, program.parts, strict=True)}
+        parts = {
+            slot.name: self.expression(p) if slot.is_child else _constant(p)
+            for slot, p in zip(program.rule.slots, program.parts, strict=True)
+        }
 
         def filled(part: Expression) -> Expression:
             if isinstance(part, str):
                 return parts.get(part, part)
             items = [part[0], *map(filled, part[1:])]
             if self._free_form and items[0] in _ASSOCIATIVE:
-                items[1:] = [x for item in items[1:] for x in (item[1:] if item[0] == items[0] and isinstance(item, Form) else [item])]
+                items[1:] = [
+                    x
+                    for item in items[1:]
+                    for x in (
+                        item[1:] if item[0] == items[0] and isinstance(item, Form) else [item]
+                    )
+                ]
             return Form(items)
 
         return filled(self._shapes[program.rule.name])
 
     def definition(self, program: Program) -> str:
-        parameters = " ".join(f"({name} {parameter.sort.smt})" for name, parameter in self.parameters.items())
+        parameters = " ".join(
+            f"({name} {parameter.sort.smt})" for name, parameter in self.parameters.items()
+        )
         return f"(define-fun {self.name} ({parameters}) {self.result.smt} {unparse(self.expression(program))})"
 
 

@@ -42,8 +42,16 @@ class File:
             raise FormError(text.rstrip().count("\n") + 1, f"the file ends without a {missing}")
         self.divides = any(function.divides for function in self.functions)
         defined = {unknown.value: unknown.defined for unknown in self.unknowns}
-        made = [term for term in postorder(self._constraints) if term.op is CALL and term.value[0] in defined]
-        needs = [node(CALL, call.args, (defined[call.value[0]],)) for call in made if self.divides and any(a.op is not CONST for a in call.args)]
+        made = [
+            term
+            for term in postorder(self._constraints)
+            if term.op is CALL and term.value[0] in defined
+        ]
+        needs = [
+            node(CALL, call.args, (defined[call.value[0]],))
+            for call in made
+            if self.divides and any(a.op is not CONST for a in call.args)
+        ]
         self.formula = implies(all_of(self._assumptions), all_of(self._constraints + needs))
 
     def _new(self, name: str, line: int) -> str:
@@ -70,37 +78,75 @@ class File:
                     constant = Lambda((), variable(declared, reader.sort(sort, line)))
                     reader.functions[self._new(declared, line)] = Signature((), constant)
             case ["constraint" | "assume" as kind, expression]:
-                (self._constraints if kind == "constraint" else self._assumptions).append(reader.typed(expression, {}, BOOL, line))
+                (self._constraints if kind == "constraint" else self._assumptions).append(
+                    reader.typed(expression, {}, BOOL, line)
+                )
             case ["synth-fun", str() as name, parameters, sort, *rules]:
-                self._function(name, reader.parameters(parameters, line), reader.sort(sort, line), rules, line)
+                self._function(
+                    name, reader.parameters(parameters, line), reader.sort(sort, line), rules, line
+                )
             case ["synth-inv", str() as name, parameters, *rules]:
                 self._function(name, reader.parameters(parameters, line), BOOL, rules, line)
             case ["inv-constraint", str(), str(), str(), str()]:
                 self._invariant([unparse(part) for part in command[1:]], line)
-            case ["check-synth" | "define-fun" | "define-sort" | "declare-var" | "declare-primed-var" | "constraint" | "assume" | "synth-fun" | "synth-inv" | "inv-constraint" as kind, *_]:
+            case [
+                "check-synth"
+                | "define-fun"
+                | "define-sort"
+                | "declare-var"
+                | "declare-primed-var"
+                | "constraint"
+                | "assume"
+                | "synth-fun"
+                | "synth-inv"
+                | "inv-constraint" as kind,
+                *_,
+            ]:
                 raise FormError(line, f"this {kind} has the wrong number or kind of parts")
             case _:
-                raise FormError(line, f"the command {unparse(command[0]) if command else '()'} is not supported")
+                raise FormError(
+                    line, f"the command {unparse(command[0]) if command else '()'} is not supported"
+                )
 
-    def _function(self, name: str, parameters: dict[str, Term], result: Sort, rules: list[Form | str], line: int) -> None:
+    def _function(
+        self,
+        name: str,
+        parameters: dict[str, Term],
+        result: Sort,
+        rules: list[Form | str],
+        line: int,
+    ) -> None:
         try:
             function = Function(self._reader, name, parameters, result, rules, line)
             function.drop_barren_rules()
             unknown = Unknown(name, Shape(function.grammar, function.inputs), function.inputs)
         except GrammarError as error:
             raise FormError(line, str(error)) from None
-        self._reader.functions[self._new(name, line)] = Signature(unknown.value.domain, partial(_call, unknown))
+        self._reader.functions[self._new(name, line)] = Signature(
+            unknown.value.domain, partial(_call, unknown)
+        )
         self.functions.append(function)
         self.unknowns.append(unknown)
 
     def _invariant(self, names: list[str], line: int) -> None:
         signatures = [self._reader.functions.get(name) for name in names]
         sorts = signatures[0].sorts if signatures[0] else ()
-        now, then = ([variable(f"{when} {index}", sort) for index, sort in enumerate(sorts)] for when in ("now", "then"))
+        now, then = (
+            [variable(f"{when} {index}", sort) for index, sort in enumerate(sorts)]
+            for when in ("now", "then")
+        )
         built: list[Callable[..., Term]] = []
-        for name, signature, args in zip(names, signatures, (now, now, now + then, now), strict=True):
-            if signature is None or signature.sorts != tuple(arg.sort for arg in args) or signature.build(*args).sort is not BOOL:
-                raise FormError(line, f"{name} is not a predicate with the parameters that inv-constraint needs")
+        for name, signature, args in zip(
+            names, signatures, (now, now, now + then, now), strict=True
+        ):
+            if (
+                signature is None
+                or signature.sorts != tuple(arg.sort for arg in args)
+                or signature.build(*args).sort is not BOOL
+            ):
+                raise FormError(
+                    line, f"{name} is not a predicate with the parameters that inv-constraint needs"
+                )
             built.append(signature.build)
         invariant, initial, step, safe = built
         self._constraints += [

@@ -38,17 +38,33 @@ def solve(text: str, *, solver: str | None = None, timeout: float | None = None)
             goal = Goal([Example(*example) for example in examples or ()], None)
             if goal.contradiction():
                 return Answer(Status.IMPOSSIBLE, "infeasible")
-            points = examples and strategy.example_points(file.unknowns[0].shape, examples, None, settings)
+            points = examples and strategy.example_points(
+                file.unknowns[0].shape, examples, None, settings
+            )
             if points:
                 enumeration = strategy.from_examples(points, deadline, False, report)
-                plan = strategy.enumeration_plan(enumeration, methods.by_solver, lambda: points.space)
+                plan = strategy.enumeration_plan(
+                    enumeration, methods.by_solver, lambda: points.space
+                )
             else:
                 plan = methods.plan()
             outcome = strategy.first_settled(plan, deadline)
         if not outcome.programs:
-            return Answer(Status.IMPOSSIBLE, "infeasible") if outcome.proved and not file.divides else Answer(Status.UNKNOWN, "fail", reason=outcome.reason)
+            return (
+                Answer(Status.IMPOSSIBLE, "infeasible")
+                if outcome.proved and not file.divides
+                else Answer(Status.UNKNOWN, "fail", reason=outcome.reason)
+            )
         goal.confirm(outcome.programs[0])
-        lines = [f.definition(program) for f, program in zip(file.functions, outcome.programs, strict=True)]
-        return Answer(Status.FOUND, "\n".join(["(", *lines, ")"]), outcome.method, programs=tuple(outcome.programs))
+        lines = [
+            f.definition(program)
+            for f, program in zip(file.functions, outcome.programs, strict=True)
+        ]
+        return Answer(
+            Status.FOUND,
+            "\n".join(["(", *lines, ")"]),
+            outcome.method,
+            programs=tuple(outcome.programs),
+        )
     finally:
         sys.setrecursionlimit(limit)

@@ -30,7 +30,11 @@ for _wrapper in (property, staticmethod, classmethod, bitvec):
 
 @intrinsic(str)
 def _str(*args: Value, **keywords: Value) -> Value:
-    return text.to_str(args[0]) if len(args) == 1 and not keywords else splitting.concretely(args, lambda plain: str(*plain, **keywords), "str")
+    return (
+        text.to_str(args[0])
+        if len(args) == 1 and not keywords
+        else splitting.concretely(args, lambda plain: str(*plain, **keywords), "str")
+    )
 
 
 @intrinsic(type)
@@ -61,7 +65,10 @@ def _id(value: Value) -> Value:
 def _print(*values: Value, file: Any = None, **options: Any) -> None:
     """Printing changes no answer, so it shows terms as they are traced, on every path."""
     if file not in (None, sys.stdout, sys.stderr):
-        calls.call(file.write, calls.call(_printed, values, options.get("sep", " "), options.get("end", "\n")))
+        calls.call(
+            file.write,
+            calls.call(_printed, values, options.get("sep", " "), options.get("end", "\n")),
+        )
     else:
         print(*map(str, values), file=file, **options)
 
@@ -158,7 +165,9 @@ def _check_order(keys: Value) -> None:
 
 def _refuse_nan(key: Any) -> None:
     if isinstance(key, float) and key != key:
-        refuse("the order of a sorted list with NaN in it is not defined; assume that there is none")
+        refuse(
+            "the order of a sorted list with NaN in it is not defined; assume that there is none"
+        )
 
 
 @in_python(sorted)

@@ -19,7 +19,11 @@ def _range(*args: Value) -> Value:
     if not any(isinstance(number, Symbolic) for number in numbers):
         return range(*numbers)
     start, stop, stride = [0, *numbers, 1] if len(numbers) == 1 else [*numbers, 1][:3]
-    return splitting.concretely(stride, lambda plain: iteration.SymRange(start, stop, range(0, 0, plain).step), "a range's step")
+    return splitting.concretely(
+        stride,
+        lambda plain: iteration.SymRange(start, stop, range(0, 0, plain).step),
+        "a range's step",
+    )
 
 
 def _until(function: Any, sentinel: Any) -> Iterator[Any]:
@@ -45,7 +49,7 @@ def _next(iterator: Any, default: Any = _MISSING) -> Any:
 def _numbered(items: Any, number: int) -> Iterator[Any]:
     for item in items:
         yield number, item
-        number += 1  # noqa: SIM113
+        number += 1
 
 
 @in_python(enumerate, shortcut=False)
@@ -110,7 +114,9 @@ def _reversed(items: Value) -> Value:
         items = iteration.as_tuple(items)
     if sequences.is_sequence(items):
         size = sequences.length(items)
-        return calls.call(_backwards, items, size, len(sequences.slots_and_length(sequences.items_of(items))[0]))
+        return calls.call(
+            _backwards, items, size, len(sequences.slots_and_length(sequences.items_of(items))[0])
+        )
     if isinstance(items, set | frozenset | iteration.Iterator):
         raise TypeError("this object is not reversible")
     return calls.call(_counting_down, items)

@@ -53,7 +53,9 @@ def _cycle(iterable: Any) -> Iterator[Any]:
 @lazy(itertools.islice)
 def _slice(iterable: Any, *args: Any) -> Any:
     start, stop, stride = (None, args[0], None) if len(args) == 1 else (*args, None)[:3]
-    if any([bound is not None and bound < 0 for bound in (start, stop)]) or (stride is not None and stride < 1):
+    if any([bound is not None and bound < 0 for bound in (start, stop)]) or (
+        stride is not None and stride < 1
+    ):
         raise ValueError("indices for islice() must be None or non-negative")
     return _sliced(iter(iterable), start or 0, stop, stride or 1)
 
@@ -74,7 +76,10 @@ def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iter
     if started:
         yield total
     for item in iterable:
-        total, started = item if not started else total + item if func is None else func(total, item), True
+        total, started = (
+            item if not started else total + item if func is None else func(total, item),
+            True,
+        )
         yield total
 
 
@@ -152,7 +157,9 @@ def _one_group(label: Any, group: list[Any]) -> Iterator[Any]:
 @intrinsic()
 def _index_rows(function: Any, pools: tuple[Value, ...], *args: Any) -> tuple[Any, ...]:
     """What the real function gives on the positions that the pools could have."""
-    return tuple(function(*[range(len(sequences.slots_and_length(pool)[0])) for pool in pools], *args))
+    return tuple(
+        function(*[range(len(sequences.slots_and_length(pool)[0])) for pool in pools], *args)
+    )
 
 
 def _picked(pools: Any, rows: Any) -> Iterator[Any]:
@@ -177,10 +184,16 @@ def _selections(function: Any) -> None:
     def select(iterable: Value, r: Value = None) -> Value:
         pool = iteration.as_tuple(iterable)
         size = sequences.length(pool) if r is None else r
-        return splitting.concretely(size, lambda plain: _arranged(function, (pool,), plain), function.__name__)
+        return splitting.concretely(
+            size, lambda plain: _arranged(function, (pool,), plain), function.__name__
+        )
 
     intrinsic(function)(select)
 
 
-for _function in (itertools.permutations, itertools.combinations, itertools.combinations_with_replacement):
+for _function in (
+    itertools.permutations,
+    itertools.combinations,
+    itertools.combinations_with_replacement,
+):
     _selections(_function)

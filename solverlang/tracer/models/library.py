@@ -55,7 +55,9 @@ def _get_items(getter: Any, value: Any) -> Any:
 
 @in_python(operator.attrgetter.__call__, shortcut=False)
 def _get_attributes(getter: Any, value: Any) -> Any:
-    found = tuple([functools.reduce(getattr, name.split("."), value) for name in _arguments(getter)])
+    found = tuple(
+        [functools.reduce(getattr, name.split("."), value) for name in _arguments(getter)]
+    )
     return found[0] if len(found) == 1 else found
 
 

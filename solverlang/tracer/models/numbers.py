@@ -84,7 +84,9 @@ def _parsed(written: str) -> int:
         return -value if written[0] == "-" else value  # type: ignore[no-any-return]
     for character in written:
         if character == "_" or not "!" <= character <= "~":
-            refuse("int() of symbolic text with spaces, underscores or non-ASCII digits cannot be lifted; rule them out first")
+            refuse(
+                "int() of symbolic text with spaces, underscores or non-ASCII digits cannot be lifted; rule them out first"
+            )
     raise ValueError("invalid literal for int()")
 
 
@@ -93,7 +95,11 @@ def _float(value: Value) -> Value:
 
 
 def _float_test(rule: Any) -> Any:
-    return _by_class(float=lambda x: wrap(rule(x.term)), int=lambda x: wrap(rule(arithmetic.float_term(x))), Fraction=lambda x: wrap(rule(arithmetic.float_term(x))))
+    return _by_class(
+        float=lambda x: wrap(rule(x.term)),
+        int=lambda x: wrap(rule(arithmetic.float_term(x))),
+        Fraction=lambda x: wrap(rule(arithmetic.float_term(x))),
+    )
 
 
 def _not_finite(term: Any) -> Any:
@@ -108,7 +114,9 @@ def _square_root(term: Any) -> Any:
 def _exact(value: Value) -> Value:
     if value.python is float:
         current().raise_if(apply(ops.IS_NAN, value.term), ValueError, "cannot convert NaN")
-        current().raise_if(apply(ops.IS_INFINITE, value.term), OverflowError, "cannot convert infinity")
+        current().raise_if(
+            apply(ops.IS_INFINITE, value.term), OverflowError, "cannot convert infinity"
+        )
     return wrap(arithmetic.real_term(value))
 
 
@@ -209,7 +217,9 @@ def _gcd(*numbers: int) -> int:
 def _lcm(*numbers: int) -> int:
     result = 1
     for number in numbers:
-        result = abs(result * _index(number)) // math.gcd(result, number) if result and number else 0
+        result = (
+            abs(result * _index(number)) // math.gcd(result, number) if result and number else 0
+        )
     return result
 
 

@@ -28,7 +28,9 @@ intrinsic(list.__delitem__, deque.__delitem__)(sequences.delete_builtin_item)
 def _fill(container: Any, items: Value, from_left: bool = False) -> None:
     """Replace the contents, dropping from the far end what a bounded deque has no room for."""
     if (room := getattr(container, "maxlen", None)) is not None:
-        items = sequences.sliced(items, slice(room) if from_left or not room else slice(-room, None))
+        items = sequences.sliced(
+            items, slice(room) if from_left or not room else slice(-room, None)
+        )
     sequences.replace(container, items)
 
 

@@ -17,7 +17,9 @@ _put = intrinsic(dict.__setitem__, OrderedDict.__setitem__, set.add)(tables.set_
 _drop = intrinsic(dict.__delitem__, OrderedDict.__delitem__, set.remove)(tables.delete_item)
 intrinsic(dict.__getitem__)(tables.get_item)
 intrinsic(dict.__len__, set.__len__)(tables.length)
-intrinsic(dict.__iter__, OrderedDict.__iter__)(lambda table: iteration.iterate(tables.View(table, "keys")))
+intrinsic(dict.__iter__, OrderedDict.__iter__)(
+    lambda table: iteration.iterate(tables.View(table, "keys"))
+)
 for _kind in (dict, OrderedDict):
     for _part in ("keys", "values", "items"):
         intrinsic(getattr(_kind, _part))(lambda table, part=_part: tables.View(table, part))
@@ -40,7 +42,11 @@ intrinsic(dict.clear, OrderedDict.clear, set.clear)(lambda table: _fill(table, {
 
 @intrinsic(dict.copy, OrderedDict.copy, defaultdict.copy, set.copy)
 def _copy(table: Any) -> Value:
-    empty = defaultdict(table.default_factory) if isinstance(table, defaultdict) else contents.base_of(table)()
+    empty = (
+        defaultdict(table.default_factory)
+        if isinstance(table, defaultdict)
+        else contents.base_of(table)()
+    )
     _fill(current().born(empty), table)
     return empty
 
@@ -162,7 +168,9 @@ def _set_methods(name: str, method: str, dunder: str) -> None:
     intrinsic(getattr(set, dunder), shortcut=True)(updated)
     if hasattr(set, f"{method}_update"):
         in_place = getattr(set, f"{method}_update")
-        intrinsic(in_place, shortcut=True)(lambda members, *others: _fill(members, combined(members, *others)))
+        intrinsic(in_place, shortcut=True)(
+            lambda members, *others: _fill(members, combined(members, *others))
+        )
 
 
 _set_methods("BitOr", "union", "__ior__")

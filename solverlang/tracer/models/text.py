@@ -25,7 +25,11 @@ refuse = intrinsic()(splitting.refuse)
 def _has_text_term(value: Value) -> bool:
     if type(value) is Union:
         return any(_has_text_term(option) for _, option in value.options)
-    return any(map(_has_text_term, value)) if type(value) is tuple else isinstance(value, Symbolic) and type(value) is not SymAtom
+    return (
+        any(map(_has_text_term, value))
+        if type(value) is tuple
+        else isinstance(value, Symbolic) and type(value) is not SymAtom
+    )
 
 
 def method(*targets: Any) -> Any:
@@ -54,7 +58,10 @@ def _solver(op: ops.Operator, *args: Value) -> Value:
 @intrinsic(ord)
 def _ord(character: Value) -> Value:
     if type(character) is not SymStr:
-        return splitting.split(character, lambda option: _ord(option) if type(option) is SymStr else native.operate(ord, option))
+        return splitting.split(
+            character,
+            lambda option: _ord(option) if type(option) is SymStr else native.operate(ord, option),
+        )
     code = apply(ops.TO_CODE, character.term)
     current().raise_if(eq(code, integer(-1)), TypeError, "ord() expected a character")
     # The solvers' last character stands in for all those after it.
@@ -93,7 +100,9 @@ def _window(whole: str, start: Any, end: Any) -> tuple[int, str, bool]:
 
 def _has_affix(op: Any, whole: str, affix: Any, start: Any, end: Any) -> bool:
     _, part, valid = _window(whole, start, end)
-    return valid and any([_solver(op, one, part) for one in (affix if isinstance(affix, tuple) else (affix,))])
+    return valid and any(
+        [_solver(op, one, part) for one in (affix if isinstance(affix, tuple) else (affix,))]
+    )
 
 
 @method(str.startswith)
@@ -231,21 +240,39 @@ method(str.rjust)(lambda whole, width, fill=" ": fill * (width - len(whole)) + w
 
 @cache
 def _ranges(test: Any) -> list[tuple[int, int]]:
-    edges = [code for code in range(LAST_CHARACTER + 2) if test(chr(code)) != (code > 0 and test(chr(code - 1)))]
-    return list(zip(edges[::2], [edge - 1 for edge in edges[1::2]] + [LAST_CHARACTER], strict=False))
+    edges = [
+        code
+        for code in range(LAST_CHARACTER + 2)
+        if test(chr(code)) != (code > 0 and test(chr(code - 1)))
+    ]
+    return list(
+        zip(edges[::2], [edge - 1 for edge in edges[1::2]] + [LAST_CHARACTER], strict=False)
+    )
 
 
 @intrinsic()
 def _is(test: Any, character: Value) -> Value:
     code = apply(ops.TO_CODE, text.term(character))
-    return wrap(any_of(and_(le(integer(low), code), le(code, integer(high))) for low, high in _ranges(test)))
+    return wrap(
+        any_of(and_(le(integer(low), code), le(code, integer(high))) for low, high in _ranges(test))
+    )
 
 
 def _every_character(test: Any) -> None:
-    method(test)(lambda whole: (whole != "" or test is str.isascii) and all(_is(test, c) for c in whole))
+    method(test)(
+        lambda whole: (whole != "" or test is str.isascii) and all(_is(test, c) for c in whole)
+    )
 
 
-for _test in (str.isdigit, str.isdecimal, str.isnumeric, str.isalpha, str.isalnum, str.isspace, str.isascii):
+for _test in (
+    str.isdigit,
+    str.isdecimal,
+    str.isnumeric,
+    str.isalpha,
+    str.isalnum,
+    str.isspace,
+    str.isascii,
+):
     _every_character(_test)
 
 
@@ -254,7 +281,9 @@ def _recased(whole: str, first: int, last: int, shift: int) -> str:
     for character in whole:
         code = _solver(ops.TO_CODE, character)
         if code > 127:
-            refuse("the case of symbolic text can be changed only within ASCII; assume text.isascii()")
+            refuse(
+                "the case of symbolic text can be changed only within ASCII; assume text.isascii()"
+            )
         result += _from_code(code + shift) if first <= code <= last else character
     return result
 
@@ -276,6 +305,10 @@ def _format(template: Value, /, *args: Value, **keywords: Value) -> Value:
         if field is not None:
             if not (field == "" or field.isdigit() or field.isidentifier()) or "{" in (spec or ""):
                 return text.Unprintable()
-            value = keywords[field] if field.isidentifier() else args[int(field) if field else next(unnamed)]
+            value = (
+                keywords[field]
+                if field.isidentifier()
+                else args[int(field) if field else next(unnamed)]
+            )
             parts.append(text.formatted(value, conversion or "", spec))
     return text.joined(*parts)
