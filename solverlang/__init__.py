@@ -17,8 +17,8 @@ _MODULES = {
     "grammar.program": "Program",
     "learning.learn": "learn",
     "learning.problem": "Hints",
-    "learning.results": "Fit",
-    "learning.scoring": "Explanation explain",
+    "learning.results": "Explanation Fit",
+    "learning.scoring": "explain",
     "queries.export": "formula to_smtlib",
     "queries.optimization": "maximize minimize",
     "queries.quantifiers": "exists forall",
@@ -70,8 +70,8 @@ if TYPE_CHECKING:
     from solverlang.grammar.program import Program
     from solverlang.learning.learn import learn
     from solverlang.learning.problem import Hints
-    from solverlang.learning.results import Fit
-    from solverlang.learning.scoring import Explanation, explain
+    from solverlang.learning.results import Explanation, Fit
+    from solverlang.learning.scoring import explain
     from solverlang.queries.export import formula, to_smtlib
     from solverlang.queries.optimization import maximize, minimize
     from solverlang.queries.quantifiers import exists, forall

@@ -144,7 +144,8 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     for row in rows:
         if _filled(row) > width or len(row.cells) < width:
             raise InputError(
-                f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line {header.line} has {width}"
+                f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line "
+                f"{header.line} has {width}"
             )
     kept = [i for i in range(width) if any(row.cells[i].strip() for row in (header, *rows))]
     names = [header.cells[i].strip() for i in kept]

@@ -15,7 +15,86 @@ from pathlib import Path
 from solverlang.files import write_atomically
 
 COLUMNS = ("present", "past", "third_singular", "past_participle", "progressive")
-_ARPABET = ["AA", "ɑ", "AE", "æ", "AH", "ʌ", "AO", "ɔ", "AW", "aʊ", "AY", "aɪ", "B", "b", "CH", "tʃ", "D", "d", "DH", "ð", "EH", "ɛ", "ER", "ɚ", "EY", "eɪ", "F", "f", "G", "ɡ", "HH", "h", "IH", "ɪ", "IY", "i", "JH", "dʒ", "K", "k", "L", "l", "M", "m", "N", "n", "NG", "ŋ", "OW", "oʊ", "OY", "ɔɪ", "P", "p", "R", "ɹ", "S", "s", "SH", "ʃ", "T", "t", "TH", "θ", "UH", "ʊ", "UW", "u", "V", "v", "W", "w", "Y", "j", "Z", "z", "ZH", "ʒ"]
+_ARPABET = [
+    "AA",
+    "ɑ",
+    "AE",
+    "æ",
+    "AH",
+    "ʌ",
+    "AO",
+    "ɔ",
+    "AW",
+    "aʊ",
+    "AY",
+    "aɪ",
+    "B",
+    "b",
+    "CH",
+    "tʃ",
+    "D",
+    "d",
+    "DH",
+    "ð",
+    "EH",
+    "ɛ",
+    "ER",
+    "ɚ",
+    "EY",
+    "eɪ",
+    "F",
+    "f",
+    "G",
+    "ɡ",
+    "HH",
+    "h",
+    "IH",
+    "ɪ",
+    "IY",
+    "i",
+    "JH",
+    "dʒ",
+    "K",
+    "k",
+    "L",
+    "l",
+    "M",
+    "m",
+    "N",
+    "n",
+    "NG",
+    "ŋ",
+    "OW",
+    "oʊ",
+    "OY",
+    "ɔɪ",
+    "P",
+    "p",
+    "R",
+    "ɹ",
+    "S",
+    "s",
+    "SH",
+    "ʃ",
+    "T",
+    "t",
+    "TH",
+    "θ",
+    "UH",
+    "ʊ",
+    "UW",
+    "u",
+    "V",
+    "v",
+    "W",
+    "w",
+    "Y",
+    "j",
+    "Z",
+    "z",
+    "ZH",
+    "ʒ",
+]
 _IPA = dict(zip(_ARPABET[::2], _ARPABET[1::2], strict=True))
 Word = tuple[str, ...]
 
@@ -57,9 +136,10 @@ def derive() -> str:
                 [[_transcribed(p, word, lemma) for p in pronunciations[word]] for word in spellings]
             )
             commonness = sum(frequency(word, "en") for word in set(spellings)) / len(set(spellings))
-            rows.append((-commonness, lemma, *[" ".join(form) for form in forms]))
+            rows.append((-commonness, [lemma, *[" ".join(form) for form in forms]]))
     return "".join(
-        "\t".join(row) + "\n" for row in [("lexeme", *COLUMNS), *[r[1:] for r in sorted(rows)]]
+        "\t".join(row) + "\n"
+        for row in [["lexeme", *COLUMNS], *[cells for _, cells in sorted(rows)]]
     )
 
 

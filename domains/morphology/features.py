@@ -80,7 +80,8 @@ def read(path: FilePath, needed: Iterable[str]) -> Sounds:
     distinctive = set(_DISTINCTIVE) <= set(names)
     if not distinctive and not set(names) & set(_COLUMNS):
         raise InputError(
-            f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant after the sound"
+            f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant "
+            "after the sound"
         )
     sounds: Sounds = {}
     for row in rows:
@@ -96,7 +97,8 @@ def read(path: FilePath, needed: Iterable[str]) -> Sounds:
         for feature, value in given.items():
             if value not in FEATURES[feature]:
                 raise InputError(
-                    f"{path}, line {row.line}: {value.lower()!r} is no {feature}; use {', '.join(FEATURES[feature]).lower()} or none"
+                    f"{path}, line {row.line}: {value.lower()!r} is no {feature}; use "
+                    f"{', '.join(FEATURES[feature]).lower()} or none"
                 )
         features = _from_distinctive(cells) if distinctive else frozenset(given.values())
         if sounds.setdefault(sound, features) != features:

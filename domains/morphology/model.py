@@ -79,7 +79,9 @@ class Morphology:
         return paradigms
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
-        """For each column, its cases in order: the features that the last sound needs, and the suffix."""
+        """For each column, its cases in order: the features that the last sound needs, and the
+        suffix.
+        """
         found: dict[str, list[dict[str, Any]]] = {}
         for column, cases in zip(self.columns, self.program.children, strict=True):
             found[column] = []

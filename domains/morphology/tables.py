@@ -74,7 +74,8 @@ def read(path: FilePath) -> Table:
     key, *columns = header.cells
     if not columns:
         raise InputError(
-            f"{path}: expected a lexeme column and then one column a form, separated by tabs or commas"
+            f"{path}: expected a lexeme column and then one column a form, separated by tabs or "
+            "commas"
         )
     if not rows:
         raise InputError(f"{path}: there is a header but no lexeme")
@@ -85,7 +86,8 @@ def read(path: FilePath) -> Table:
     for index, name in enumerate(columns):
         if not name or name in columns[:index]:
             raise InputError(
-                f"{path}, line {header.line}: column {index + 2} needs a name of its own in the header"
+                f"{path}, line {header.line}: column {index + 2} needs a name of its own in the "
+                "header"
             )
     cells = [
         [cell if cell.strip().lower() not in _NO_FORM else "" for cell in row.cells[1:]]
@@ -94,7 +96,8 @@ def read(path: FilePath) -> Table:
     spelling = _spelling([cell for row in cells for cell in row if cell])
     if spelling.spaced and all(_spelling([name]).spaced for name in columns):
         raise InputError(
-            f"{path}, line {header.line}: the first row has forms; add a header that names the columns"
+            f"{path}, line {header.line}: the first row has forms; add a header that names the "
+            "columns"
         )
     paradigms = [tuple([spelling.read(cell) or None for cell in row]) for row in cells]
     for row, paradigm in zip(rows, paradigms, strict=True):

@@ -88,7 +88,8 @@ def read_columns(
         or (needs_inputs and grammar.inputs and not given)
     ):
         raise InputError(
-            f"{path}, line {header.line}: the header must name inputs from ({', '.join(grammar.declared)}), once each, "
+            f"{path}, line {header.line}: the header must name inputs from "
+            f"({', '.join(grammar.declared)}), once each, "
             f"and then the output, but it is: {', '.join(header.cells)}"
         )
     kinds = dict(zip(outputs, parts, strict=True)) | {
@@ -109,7 +110,8 @@ def read_columns(
                 RecursionError,
             ):
                 raise InputError(
-                    f"{path}, line {line}: {cell!r} in the column {header.cells[index]} is not {kinds[index]}"
+                    f"{path}, line {line}: {cell!r} in the column {header.cells[index]} is not "
+                    f"{kinds[index]}"
                 ) from None
         return values
 
@@ -123,7 +125,6 @@ def read_columns(
     inputs = [
         {name: value for name, value in zip(names, row, strict=True) if name} for row in table
     ]
-    split = isinstance(result, compounds.RecordType) and len(outputs) > 1
-    return inputs, [
-        result.make([row[i] for i in outputs]) if split else row[outputs[0]] for row in table
-    ]  # type: ignore[attr-defined]
+    if isinstance(result, compounds.RecordType) and len(outputs) > 1:
+        return inputs, [result.make([row[index] for index in outputs]) for row in table]
+    return inputs, [row[outputs[0]] for row in table]

@@ -38,7 +38,8 @@ def _module(place: str) -> Any:
     except Exception as error:  # whatever the user's own file raises
         line = raising_line(error) if not isinstance(error, SyntaxError) else None
         raise InputError(
-            f"{line if line and line.file.endswith(Path(place).name) else place}: {type(error).__name__}: {error}"
+            f"{line if line and line.file.endswith(Path(place).name) else place}: "
+            f"{type(error).__name__}: {error}"
         ) from None
 
 
@@ -58,7 +59,8 @@ def load_grammar(reference: str) -> tuple[sl.Grammar, Any]:
         return next(iter(grammars.values())), module
     if name not in grammars:
         raise InputError(
-            f"{reference}: name one of that module's grammars after a colon ({', '.join(grammars) or 'it has none'})"
+            f"{reference}: name one of that module's grammars after a colon "
+            f"({', '.join(grammars) or 'it has none'})"
         )
     return grammars[name], module
 
@@ -140,8 +142,8 @@ def learn(parser: ArgumentParser) -> Callable[[Namespace], int]:
     parser.add_argument(
         "--noise",
         metavar="NAME_OR_BITS",
-        help="a noise model in the grammar's file, or the bits for each part of an output that is wrong, or 'none' "
-        "(default: that file's function `noise` if it has one, else 16)",
+        help="a noise model in the grammar's file, or the bits for each wrong part of an output, "
+        "or 'none' (default: that file's function `noise` if it has one, else 16)",
     )
     parser.add_argument("--seed", type=int, default=0)
 

@@ -22,7 +22,8 @@ def solvers(parser: ArgumentParser) -> Callable[[Namespace], None]:
             state = "installed" if info.installed else f"missing (pip install {info.install})"
             print(f"{info.name:9} {state}\n          {', '.join(info.theories)}")
         print(
-            f"\nThe setting is solver = {setting!r}. 'auto' picks one by the formula, 'portfolio' races"
+            f"\nThe setting is solver = {setting!r}. 'auto' picks one by the formula, 'portfolio' "
+            "races"
         )
         print(f"several, and '{registry.EXTERNAL}COMMAND' runs any SMT-LIB solver through pySMT.")
 

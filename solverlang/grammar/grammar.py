@@ -28,7 +28,8 @@ class Grammar:
         self.start = nonterminal_of(start)
         if not self.start:
             raise GrammarError(
-                f'start must be a nonterminal, such as Annotated[int, sl.Nonterminal("Expr")], not {start!r}'
+                'start must be a nonterminal, such as Annotated[int, sl.Nonterminal("Expr")], not '
+                f"{start!r}"
             )
         self.rules: dict[str, Rule] = {}
         self.types: dict[str, Type] = {self.start: type_of(start)}
@@ -179,7 +180,8 @@ class Grammar:
                 )
         if barren:
             raise GrammarError(
-                f"the nonterminal {barren[-1]} derives nothing: each of its rules recurs for ever; add one that ends"
+                f"the nonterminal {barren[-1]} derives nothing: each of its rules recurs for ever; "
+                "add one that ends"
             )
 
     def usable(self, inputs: Collection[str]) -> dict[str, list[Rule]]:

@@ -191,6 +191,10 @@ def least_bits(
     required = dict.fromkeys(hard)
     groups = sorted(_independent({**required, **weights}), key=len)
     values: dict[Term, object] = {}
+
+    def report(model: Model) -> None:
+        on_better(Model(values | model.values))
+
     if len(groups) > 1 and hard:  # a whole model first, so that there is one at any time
         first = check(solver, deadline, *hard)
         if first.model is None:
@@ -201,9 +205,7 @@ def least_bits(
         share = deadline.within(deadline.remaining * min(1, 2 / (len(groups) - index)))
         with Session(solver, [formula for formula in group if formula in required]) as session:
             own = {formula: weights[formula] for formula in group if formula in weights}
-            answer = session.minimize_weight(
-                share, own, lambda model: on_better(Model(values | model.values))
-            )
+            answer = session.minimize_weight(share, own, report)
         if answer.model is None and (answer.decided or (len(groups) == 1 and hard)):
             return Descent(Status.UNSAT if answer.decided else Status.UNKNOWN, None, answer.reason)
         values |= answer.model.values if answer.model else {}

@@ -57,7 +57,7 @@ def applier(rule: Rule, slots: Sequence[Any], function: Callable[..., Value]) ->
         if parameter.role is Role.HOLE:
             return lambda _: held
         if parameter.is_child:
-            return held if parameter.role is Role.CHILD else partial(Deferred, held)  # type: ignore[no-any-return]
+            return held if parameter.role is Role.CHILD else partial(Deferred, held)
         return partial(_variable, parameter.name)
 
     match [argument(parameter, held) for parameter, held in rule.grouped(slots)]:
@@ -116,7 +116,8 @@ class Program:
                 isinstance(part, Program) and part.rule.nonterminal == slot.nonterminal
             ):
                 raise GrammarError(
-                    f"{slot.name} of the rule {rule.name} must be a program of {slot.nonterminal}, not {part!r}"
+                    f"{slot.name} of the rule {rule.name} must be a program of {slot.nonterminal}, "
+                    f"not {part!r}"
                 )
             checked.append(
                 part
@@ -168,7 +169,10 @@ class Program:
         return self.runner(lambda function: function)
 
     def __call__(self, *args: Any, **inputs: Any) -> Any:
-        """Run the program. Positional inputs are in the order in which the rules first name them."""
+        """Run the program.
+
+        Positional inputs are in the order in which the rules first name them.
+        """
         return self.run(bind_inputs(self.grammar, args, inputs, self.needs))
 
     @cached_property

@@ -183,11 +183,11 @@ class Module:
         if isinstance(value, Enum):
             return f"{self.reference(kind, kind.__name__)}[{value.name!r}]"
         if isinstance(value, Wrapping | Fraction | tuple):
-            parts = (
+            parts: Any = (
                 [int(value)]
                 if isinstance(value, int)
                 else value.as_integer_ratio()
-                if kind is Fraction
+                if isinstance(value, Fraction)
                 else value
             )
         elif dataclasses.is_dataclass(value):

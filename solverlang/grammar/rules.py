@@ -123,12 +123,15 @@ class Rule:
             options = [option for _, option in value.options] if type(value) is Union else [value]
             wrong = next(option for option in options if not admitted(self.result, option))
             raise self.error(
-                f"is ill-typed: {self.nonterminal} stands for {self.result}, but the rule can return "
+                f"is ill-typed: {self.nonterminal} stands for {self.result}, but the rule can "
+                "return "
                 f"this {python_type(wrong).__name__}: {wrong!r:.80}"
             )
 
     def grouped(self, slots: Sequence[Any]) -> list[tuple[Parameter, Any]]:
-        """Each parameter with what its slots hold: one item, a tuple of them, or None for an input."""
+        """Each parameter with what its slots hold: one item, a tuple of them, or
+        None for an input.
+        """
         items = iter(slots)
         return [
             (
@@ -159,7 +162,8 @@ def read_rule(
         raise error(f"cannot be read: {cause}") from None
     if not nonterminal_of(result):
         raise error(
-            'must return a nonterminal, such as `-> Expr` with Expr = Annotated[int, sl.Nonterminal("Expr")]'
+            "must return a nonterminal, such as `-> Expr` with Expr = Annotated[int, "
+            'sl.Nonterminal("Expr")]'
         )
     code = getattr(function, "__code__", None)
     if code is not None and (
@@ -171,7 +175,8 @@ def read_rule(
     for key, parameter in found.items():
         if parameter is None:
             raise error(
-                f"must annotate {key} as a nonterminal, sl.Hole[...], sl.Input[...], sl.Bound[...] or sl.Lazy[...]"
+                f"must annotate {key} as a nonterminal, sl.Hole[...], sl.Input[...], sl.Bound[...] "
+                "or sl.Lazy[...]"
             )
     return Rule(
         name,

@@ -69,7 +69,10 @@ class Shape:
         return depth <= 100 and self.nodes(self.grammar.start, depth) <= MOST_NODES
 
     def least_bits_beyond(self, depth: int) -> float:
-        """A lower bound on the bits of any program that is deeper than this. Infinite if none is."""
+        """A lower bound on the bits of any program that is deeper than this.
+
+        Infinite if none is.
+        """
         own = {
             rule: self.grammar.rule_bits[rule.name]
             + sum(s.type.flat_bits or 0 for s in rule.slots if not s.is_child)
@@ -110,7 +113,8 @@ class Unrolled:
         self.grammar, self._shape = shape.grammar, shape
         if not shape.fits(depth):
             raise GrammarError(
-                f"unrolling the grammar to depth {depth} would take more than {MOST_NODES:,} nodes; "
+                f"unrolling the grammar to depth {depth} would take more than {MOST_NODES:,} "
+                "nodes; "
                 "lower depth=, or split rules with many children"
             )
         self.costs: list[tuple[Term, Value]] = []  # bits, each paid where its guard holds

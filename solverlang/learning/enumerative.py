@@ -48,7 +48,9 @@ class Listing:
     def _data_bits(
         self, points: Points, values: Array, defined: Array, room: float, deadline: Deadline
     ) -> tuple[Array, Array]:
-        """The programs whose data cost less than `room`, and what they cost. A row at a time drops most early."""
+        """The programs whose data cost less than `room`, and what they cost. A row at a time drops
+        most early.
+        """
         prices = np.array([option.bits for option in self.options])[:, None]
         alive, totals = np.arange(values.shape[1]), np.zeros(values.shape[1])
         floor = sum(row.count for row in self.rows) * prices.min()
@@ -87,7 +89,10 @@ class Listing:
         return alive, totals
 
     def run(self, deadline: Deadline) -> bool:
-        """Offer the search each program that beats those before it. True if the best is proved so."""
+        """Offer the search each program that beats those before it.
+
+        True if the best is proved so.
+        """
         problem, search = self.problem, self.search
         observed = [row.observation for row in self.rows]
         seen = guesses.text_constants([(row.given.values(), row.observation) for row in self.rows])

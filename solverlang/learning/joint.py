@@ -118,7 +118,8 @@ class Joint:
         ):
             ending = ending_in(model, mistakes)
             raise SolverlangError(
-                f"{ending.line}: {ending.cause.__name__} when {name_of(self.problem.noise)}(output, observed) "
+                f"{ending.line}: {ending.cause.__name__} when "
+                f"{name_of(self.problem.noise)}(output, observed) "
                 f"scores the program {self._decode(model)}\n    {ending.line.text}"
             )
 

@@ -106,7 +106,10 @@ def learn(
                     break
                 deadline.check()
                 if outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
-                    proved = f" (nothing up to depth {level} is better; pass depth={level} to stop there)"
+                    proved = (
+                        f" (nothing up to depth {level} is better; pass depth={level} to stop "
+                        "there)"
+                    )
         except Timeout as error:
             outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")
     return _fit(problem, search, outcome, depth)
@@ -131,7 +134,8 @@ def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool
                 return False
     if only:
         raise SettingsError(
-            "method='enumerate' needs inputs that are given or have at most 128 values, and no hints"
+            "method='enumerate' needs inputs that are given or have at most 128 values, and no "
+            "hints"
         )
     return False
 

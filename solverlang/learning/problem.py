@@ -57,7 +57,10 @@ def _equal(a: Any, b: Any) -> bool:
 
 
 class Problem:
-    """Equal observations are one row. Rows are in an order that the data's order does not affect."""
+    """Equal observations are one row.
+
+    Rows are in an order that the data's order does not affect.
+    """
 
     def __init__(
         self,
@@ -140,7 +143,8 @@ class Problem:
             for proposed in self.hints.candidates(row.observation):
                 if not isinstance(proposed, dict) or not proposed.keys() >= self.unknown.keys():
                     raise InputError(
-                        f"a candidate must be a dict of ({', '.join(self.unknown)}), not {proposed!r}"
+                        f"a candidate must be a dict of ({', '.join(self.unknown)}), not "
+                        f"{proposed!r}"
                     )
                 row.options.append(
                     self.option(

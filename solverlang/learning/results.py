@@ -41,5 +41,8 @@ class Fit(Result):
         if self.program is None:
             return []
         noise = sum(explanation.noise_bits for explanation in self.explanations)
-        shares = f"{self.program.bits:.2f} program, {self.bits - self.program.bits - noise:.2f} inputs, {noise:.2f} noise"
+        shares = (
+            f"{self.program.bits:.2f} program, {self.bits - self.program.bits - noise:.2f} inputs, "
+            f"{noise:.2f} noise"
+        )
         return [f"  {self.program}", f"  {self.bits:.2f} bits: {shares}"]

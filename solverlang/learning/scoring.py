@@ -28,7 +28,8 @@ def noise_bits(
         problem.noise(run(given), row.observation)
     except MISTAKES as error:
         raise SolverlangError(
-            f"{raising_line(error)}: {type(error).__name__} on the observation {row.observation!r:.80}: {error}"
+            f"{raising_line(error)}: {type(error).__name__} on the observation "
+            f"{row.observation!r:.80}: {error}"
         ) from error
     except SolverlangError:
         raise

@@ -20,7 +20,10 @@ _STEP_SHARE = 0.25  # of the time left, for one call of the solver
 
 
 class Candidate(NamedTuple):
-    """A program scored on all the rows. Fewer unexplained observations, then fewer bits, is better."""
+    """A program scored on all the rows.
+
+    Fewer unexplained observations, then fewer bits, is better.
+    """
 
     unexplained: int
     bits: float
@@ -73,7 +76,8 @@ class Search:
             ):
                 plain = "rules it out" if candidate.unexplained else f"gives {candidate.bits:.3f}"
                 raise ReplayError(
-                    f"the solver gives {solved.bits:.3f} bits for {solved.program}, but plain Python {plain}; "
+                    f"the solver gives {solved.bits:.3f} bits for {solved.program}, but plain "
+                    f"Python {plain}; "
                     "a rule or the noise model may depend on state outside it"
                 )
             if solved.status is Status.OPTIMAL and not (self.best and self.best.beats(candidate)):
@@ -122,7 +126,9 @@ class Search:
     def _best_program(
         self, joint: Joint, options: list[Option | None], incumbent: Candidate | None
     ) -> Program | None:
-        """Solve on a weighted working set, which grows until it ranks the rivals as all the rows do."""
+        """Solve on a weighted working set, which grows until it ranks the rivals as all the rows
+        do.
+        """
         rows = [
             (row, option) for row, option in zip(self.problem.rows, options, strict=True) if option
         ]
@@ -164,7 +170,8 @@ class Search:
 def _working_set(
     rows: list[tuple[Row, Option]], best: list[float] | None, rivals: list[list[float]]
 ) -> list[Item]:
-    """A few rows from each group that the programs tried so far treat alike, weighted for the group.
+    """A few rows from each group that the programs tried so far treat alike, weighted for the
+    group.
 
     The set then gives those programs their true differences in bits. A row that is badly
     explained is likelier to be drawn, but weighs only as much as the rows that it stands for,

@@ -34,7 +34,9 @@ def minimize(
     timeout: float | None = None,
     unroll: int | None = None,
 ) -> Optimum:
-    """Find the solution on which the function returns least. A tuple is several objectives in order."""
+    """Find the solution on which the function returns least. A tuple is several objectives in
+    order.
+    """
     return _optimize(function, False, solver, timeout, unroll)
 
 
@@ -45,7 +47,10 @@ def maximize(
     timeout: float | None = None,
     unroll: int | None = None,
 ) -> Optimum:
-    """Find the solution on which the function returns most. A tuple is several objectives in order."""
+    """Find the solution on which the function returns most.
+
+    A tuple is several objectives in order.
+    """
     return _optimize(function, True, solver, timeout, unroll)
 
 

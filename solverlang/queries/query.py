@@ -187,7 +187,10 @@ def unexplored_reason(run: Run, ask: Callable[[Term], Answer]) -> str:
             ending = ending_in(answer.model, endings)
             if endings is run.endings.unlifted:
                 raise running.lift_error(ending)
-            return f"{ending.line}: {ending.cause}; raise unroll=, or bound the inputs ({ending.line.text})"
+            return (
+                f"{ending.line}: {ending.cause}; raise unroll=, or bound the inputs "
+                f"({ending.line.text})"
+            )
         if not answer.decided:
             return answer.reason
     return ""

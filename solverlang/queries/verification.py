@@ -33,7 +33,10 @@ def verify(
             or deadline.expired
         ):
             break
-        progress = f" (no input fails within {hooks['shallow']} turns of {query.run.endings.unrolled[0].line})"
+        progress = (
+            f" (no input fails within {hooks['shallow']} turns of "
+            f"{query.run.endings.unrolled[0].line})"
+        )
     if result.status is Status.UNKNOWN and query.run.endings.cut_short:
         result.reason = deadline.reason + progress
     return result

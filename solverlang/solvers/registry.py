@@ -55,7 +55,8 @@ def validate(name: str) -> None:
     if name not in STRATEGIES and not is_installed(name):
         backend = load(reference(name))
         raise SolverError(
-            f"the solver {name} is not installed; run: pip install {backend.install or backend.package}"
+            f"the solver {name} is not installed; run: pip install "
+            f"{backend.install or backend.package}"
         )
 
 

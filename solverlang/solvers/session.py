@@ -1,5 +1,6 @@
 """Incremental solving with deadlines, over one worker or a race of several."""
 
+import contextlib
 import math
 import select
 import time
@@ -153,10 +154,9 @@ class Session:
             rows=rows[channel.rows :], assertions=assertions[channel.assertions :]
         )
         channel.rows, channel.assertions, channel.busy = len(rows), len(assertions), True
-        try:
+        # If the pipe breaks, either time is up or reading the reply finds that the worker has died.
+        with contextlib.suppress(BrokenPipeError):
             process.send(channel.worker.requests, request, deadline)
-        except BrokenPipeError:
-            pass  # either time is up, or reading the reply finds that the worker has died
         return channel
 
     def _receive(self, channel: _Channel) -> Reply:

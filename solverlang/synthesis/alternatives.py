@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,8 @@ def programs(
     try:
         if (points := strategy.example_points(shape, goal.examples, depth, settings)) is None:
             raise InputError(
-                f"the grammar's programs give {grammar.types[grammar.start]}, and an example's output is not one"
+                f"the grammar's programs give {grammar.types[grammar.start]}, and an example's "
+                "output is not one"
             )
         tested = np.arange(len(points))
         points.extend(_probes(grammar, names, given, _PROBES))
@@ -94,7 +96,8 @@ def programs(
         ) from None
     if bank.full:
         raise Timeout(
-            f"there are more programs, but they fill {settings.memory} MB; raise the setting `memory`"
+            f"there are more programs, but they fill {settings.memory} MB; raise the setting "
+            "`memory`"
         )
 
 
@@ -114,7 +117,7 @@ def distinguish(
     types = {name: kind for name, kind in a.grammar.declared.items() if name in a.needs | b.needs}
 
     def differ(inputs: dict[str, Any]) -> bool:
-        x, y = (replay(lambda: program(**snapshot(inputs))) for program in (a, b))  # noqa: B023
+        x, y = (replay(partial(program, **snapshot(inputs))) for program in (a, b))
         return (x.error is None) != (y.error is None) or bool(x.value != y.value)
 
     for inputs in sorted(_probes(a.grammar, types, [], 200), key=lambda inputs: len(repr(inputs))):
@@ -126,7 +129,7 @@ def distinguish(
     def difference() -> Term:
         unknowns.update({name: running.fresh(kind, name) for name, kind in types.items()})
         runs.extend(
-            running.isolated(lambda: calls.call(program, **snapshot(unknowns)))
+            running.isolated(partial(calls.call, program, **snapshot(unknowns)))
             for program in (a, b)
         )
         both = and_(runs[0].finished, runs[1].finished)

@@ -4,6 +4,7 @@ The specification's own comparisons suggest the outputs, and its own atoms tell 
 The result is a list of guarded outputs, learned from sample points and then proved.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -49,24 +50,24 @@ def _bits(truths: Array, count: int) -> int:
     return int.from_bytes(np.packbits(np.broadcast_to(truths, (count,))).tobytes())
 
 
+def _gain(good: int, bad: int, literal: int) -> tuple[bool, float]:
+    """Whether a literal drops bad points at no loss, and else its gain in information."""
+    right, wrong = (good & literal).bit_count(), (bad & literal).bit_count()
+    if not right or wrong == bad.bit_count():
+        return False, -math.inf
+    before = good.bit_count() / (good | bad).bit_count()
+    return right == good.bit_count(), right * math.log2(right / (right + wrong) / before)
+
+
 def _guard(good: int, bad: int, literals: dict[Term, int]) -> tuple[list[Term], int]:
     """A few literals that keep many good points and no bad one, and the points that they keep."""
     chosen, kept = list[Term](), good | bad
     while kept & bad:
-        before = (kept & good).bit_count(), (kept & bad).bit_count()
-
-        def gain(literal: Term) -> tuple[bool, float]:
-            right, wrong = (
-                (kept & good & literals[literal]).bit_count(),
-                (kept & bad & literals[literal]).bit_count(),
-            )
-            helps = right > 0 and wrong < before[1]  # noqa: B023
-            return helps and right == before[0], right * np.log2(
-                right / (right + wrong) * sum(before) / before[0]
-            ) if helps else -np.inf
-
-        best = max(literals, key=gain, default=None)
-        if best is None or gain(best)[1] == -np.inf:
+        gains = {
+            literal: _gain(kept & good, kept & bad, mask) for literal, mask in literals.items()
+        }
+        best = max(gains, key=gains.__getitem__, default=None)
+        if best is None or gains[best][1] == -math.inf:
             return [], 0
         chosen.append(best)
         kept &= literals[best]

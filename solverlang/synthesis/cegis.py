@@ -24,7 +24,8 @@ class Completion(NamedTuple):
 
 
 class Cegis:
-    """Looks for holes that satisfy `valid`, and make `correct` true whatever the other variables are.
+    """Looks for holes that satisfy `valid`, and make `correct` true whatever the other variables
+    are.
 
     `points` are the counterexamples so far. They can be handed on to a later search.
     """

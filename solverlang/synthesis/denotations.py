@@ -27,7 +27,9 @@ _SECONDS_A_RULE = 1.0
 
 
 class Rebinds(Exception):
-    """A rule runs a child on other inputs, so the child's outputs on the examples do not settle it."""
+    """A rule runs a child on other inputs, so the child's outputs on the examples
+    do not settle it.
+    """
 
 
 def is_scalar(kind: Type) -> bool:

@@ -102,7 +102,9 @@ def random_models(names: Sequence[Term], count: int, seed: int = 0) -> list[Mode
 
 
 class Pointwise(NamedTuple):
-    """A formula that calls one program on one tuple of arguments, with variables for the outcome."""
+    """A formula that calls one program on one tuple of arguments, with variables
+    for the outcome.
+    """
 
     formula: Term
     arguments: tuple[Term, ...]
@@ -134,7 +136,9 @@ class Specification:
         ]
 
     def refutation(self, programs: Sequence[Program], deadline: Deadline) -> Model | None:
-        """Values on which the programs are wrong, or None with a proof. Raises Timeout if undecided."""
+        """Values on which the programs are wrong, or None with a proof. Raises Timeout if
+        undecided.
+        """
         meanings: dict[Symbol, Lambda] = {}
         for unknown, program in zip(self.unknowns, programs, strict=True):
             meanings[unknown.value], meanings[unknown.defined] = unknown.meaning(
@@ -188,7 +192,8 @@ class Specification:
         for part in conjuncts(self.formula):
             if (single := self.pointwise(part)) is not None:
                 groups.setdefault(single.arguments, []).append(part)
-        return self.pointwise(all_of(max(groups.values(), key=len))) if groups else None
+        largest = max(groups.values(), key=len, default=None)
+        return None if largest is None else self.pointwise(all_of(largest))
 
     def examples(self) -> list[tuple[dict[str, Any], Any]] | None:
         """The formula as inputs and outputs, if it says no more than that."""

@@ -73,11 +73,16 @@ class Goal:
                 self.examples[earlier].inputs == example.inputs
                 and self.examples[earlier].output != example.output
             ):
-                return f"examples {earlier + 1} and {index + 1} have the same inputs but different outputs"
+                return (
+                    f"examples {earlier + 1} and {index + 1} have the same inputs but different "
+                    "outputs"
+                )
         return None
 
     def trace(self, program: Value, inputs: dict[str, Value]) -> None:
-        """Assert the goal of a symbolic program, filling `inputs` with the specification's unknowns."""
+        """Assert the goal of a symbolic program, filling `inputs` with the specification's
+        unknowns.
+        """
         for example in self.examples:
             output = calls.call(program, **snapshot(example.inputs))
             control.assert_(operators.compare("Eq", output, example.output))
@@ -86,7 +91,9 @@ class Goal:
             invoke(calls.call, self.spec, snapshot(inputs), program)
 
     def confirm(self, program: Any, points: Iterable[Inputs] = ()) -> None:
-        """Replay the program in plain Python, on the examples and on inputs of the specification."""
+        """Replay the program in plain Python, on the examples and on inputs of the
+        specification.
+        """
         for example in self.examples:
             outcome = replay(lambda: program(**snapshot(example.inputs)))  # noqa: B023
             if outcome.error is not None or outcome.value != example.output:

@@ -81,7 +81,8 @@ class GrammarTask:
         names = list(goal.examples[0].inputs) if goal.examples else None
         if unknown := [name for name in names or () if name not in grammar.declared]:
             raise InputError(
-                f"the examples give {unknown[0]}, but the grammar's inputs are ({', '.join(grammar.declared)})"
+                f"the examples give {unknown[0]}, but the grammar's inputs are "
+                f"({', '.join(grammar.declared)})"
             )
         self._inputs: dict[str, Value] = {}
         self._allowed: list[Model] = []
@@ -117,7 +118,9 @@ class GrammarTask:
         return Specification(or_(run.finished, excluded), [stand_in.unknown], self.settings)
 
     def _by_solver(self, deadline: Deadline) -> Outcome:
-        """Unroll the grammar one level deeper at a time, until no deeper program could be shorter."""
+        """Unroll the grammar one level deeper at a time, until no deeper program
+        could be shorter.
+        """
         best: Program | None = None
         while self.depth is None or self._level <= self.depth:
             if (

@@ -57,7 +57,9 @@ def text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
 
 
 def constants(kind: Type, seen: Sequence[Any]) -> list[Any]:
-    """Values of a type to try in a hole, from among the usual ones and those that the task mentions."""
+    """Values of a type to try in a hole, from among the usual ones and those that the task
+    mentions.
+    """
     width = getattr(kind.python, "width", 0)
     usual = [1, 0, width - 1, -1, 1 << width - 1] if width else [0, 1, 2, -1]
     found: list[Any] = []
@@ -130,7 +132,9 @@ def _integer(kind: scalars.IntType, generator: random.Random) -> int:
 
 
 def sample(kind: Type, generator: random.Random, like: Sequence[Any] = ()) -> Any:
-    """A random value of a type. Text and opaque values are made from the ones that it is to be like."""
+    """A random value of a type. Text and opaque values are made from the ones that it is to be
+    like.
+    """
     match kind:
         case scalars.IntType():
             return kind.python(_integer(kind, generator))
@@ -140,7 +144,7 @@ def sample(kind: Type, generator: random.Random, like: Sequence[Any] = ()) -> An
             a, b = (generator.choice([*like] or ["ab c", "A-1", ""]) for _ in "ab")
             return (a[: generator.randint(0, len(a))] + b[generator.randint(0, len(b)) :]).ljust(
                 kind.least, "a"
-            )[: min(kind.most, 1000)]  # type: ignore[misc]
+            )[: min(kind.most, 1000)]
         case compounds.RecordType():
             return kind.make([sample(field, generator) for field in kind.fields.values()])
         case compounds.SequenceType():

@@ -74,7 +74,8 @@ def _filling(kind: str) -> Any:
     site = _site()
     if site not in FILLINGS.get({}):
         raise SolverlangError(
-            f"{site[0]}:{site[1]}: this sl.{kind} has no value; pass its function to sl.synthesize, and call the result"
+            f"{site[0]}:{site[1]}: this sl.{kind} has no value; pass its function to "
+            "sl.synthesize, and call the result"
         )
     return FILLINGS.get()[site]
 

@@ -122,7 +122,7 @@ class Realiser:
         if (nonterminal, term) not in self._known:
             self.deadline.check()
             self._known[nonterminal, term] = None  # a rule cannot be used to explain itself
-            options = []
+            options: list[Program] = []
             for spelling in dict.fromkeys(_respellings(term)):
                 if not (options and options[0].size == 1):
                     options += [

@@ -8,7 +8,10 @@ from solverlang.queries.results import Result, Status
 
 
 class Outcome(NamedTuple):
-    """A program for each unknown. `proved` is that they are the shortest, or that there are none."""
+    """A program for each unknown.
+
+    `proved` is that they are the shortest, or that there are none.
+    """
 
     programs: Sequence[Program] = ()
     method: str = ""

@@ -62,7 +62,7 @@ class Completed:
             return ast.Subscript(
                 ast.Tuple(node.args, ast.Load()), ast.Constant(filling), ast.Load()
             )
-        return node.args[filling]
+        return node.args[int(filling)]
 
     def _definition(
         self, module: Module, file: str, definition: ast.AST, lines: list[bytes]

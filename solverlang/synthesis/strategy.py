@@ -236,7 +236,9 @@ class FromFormula:
         return outcome
 
     def by_horn_clauses(self, deadline: Deadline) -> Outcome:
-        """An invariant, from a solver of Horn clauses, if the grammar can say whatever that finds."""
+        """An invariant, from a solver of Horn clauses, if the grammar can say
+        whatever that finds.
+        """
         unknown, sorts = self.unknown, {term.sort for term in postorder([self.spec.formula])}
         if (
             unknown.value.sort is not BOOL
@@ -306,7 +308,10 @@ def _simplest(space: Space) -> Program | None:
 def enumeration_plan(
     enumeration: Method, solver: Method, space: Callable[[], Space]
 ) -> list[tuple[Method, float]]:
-    """Enumeration leads. The solver gets time when the grammar has constants that only it can find."""
+    """Enumeration leads.
+
+    The solver gets time when the grammar has constants that only it can find.
+    """
 
     def glance(deadline: Deadline) -> Outcome:
         return solver(deadline) if space().guessed else Outcome()

@@ -1,6 +1,9 @@
-"""Synthesis in which one formula holds every program: for sketches, constants and small grammars."""
+"""Synthesis in which one formula holds every program: for sketches, constants and
+small grammars.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from solverlang.config import Settings
@@ -58,10 +61,9 @@ class Attempt:
         if (model := self._ask(deadline, reached(mistakes)).model) is None:
             return
         program, point = decode(model), Decoder(model)(self.inputs)
-        thunks = [lambda e=example: program(**e.inputs) for example in self.goal.examples]
-        thunks += [lambda: invoke(plain_call, self.goal.spec, point, program)] * (
-            self.goal.spec is not None
-        )  # type: ignore[list-item]
+        thunks = [partial(program, **example.inputs) for example in self.goal.examples]
+        if self.goal.spec is not None:
+            thunks.append(partial(invoke, plain_call, self.goal.spec, point, program))
         for thunk in thunks:
             if isinstance(error := replay(thunk, self.run.written).error, MISTAKES):
                 raise error
@@ -104,7 +106,10 @@ class Attempt:
                 return Synthesis(
                     Status.UNKNOWN,
                     allowed.reason
-                    or "the specification's assumptions contradict each other, so any program would do",
+                    or (
+                        "the specification's assumptions contradict each other, so any program "
+                        "would do"
+                    ),
                 )
             points.append(allowed.model)
         program = decode(found.model)

@@ -91,7 +91,8 @@ class Lanes:
         cast: Array = (values & mask if values.dtype == object else values).astype(
             dtype_of(self._result)
         )
-        return cast & np.array(mask, cast.dtype)
+        cast &= np.array(mask, cast.dtype)
+        return cast
 
     def natural(self, values: Array) -> Array:
         return values.astype(np.int64 if self.ones < _SAFE else object)

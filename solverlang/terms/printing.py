@@ -6,9 +6,24 @@ from solverlang.terms.operators import CALL, CONST, VAR
 from solverlang.terms.term import Term, postorder
 
 _INFIX = {
-    "and": "and", "or": "or", "eq": "==", "le": "<=", "bvule": "<=u", "bvsle": "<=s",
-    "add": "+", "bvadd": "+", "sub": "-", "bvsub": "-", "mul": "*", "bvmul": "*",
-    "bvand": "&", "bvor": "|", "bvxor": "^", "bvshl": "<<", "ratio": "/", "concat": "+",
+    "and": "and",
+    "or": "or",
+    "eq": "==",
+    "le": "<=",
+    "bvule": "<=u",
+    "bvsle": "<=s",
+    "add": "+",
+    "bvadd": "+",
+    "sub": "-",
+    "bvsub": "-",
+    "mul": "*",
+    "bvmul": "*",
+    "bvand": "&",
+    "bvor": "|",
+    "bvxor": "^",
+    "bvshl": "<<",
+    "ratio": "/",
+    "concat": "+",
 }
 
 

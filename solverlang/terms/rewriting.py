@@ -65,7 +65,7 @@ class Lambda(NamedTuple):
     parameters: tuple[Term, ...]
     body: Term
 
-    def __call__(self, *args: Term) -> Term:  # type: ignore[override]
+    def __call__(self, *args: Term) -> Term:
         return substitute(self.body, dict(zip(self.parameters, args, strict=True)))
 
 

@@ -164,7 +164,9 @@ class Reader:
     """Reads expressions over the sorts and functions defined so far."""
 
     def __init__(self, open_division: bool = False) -> None:
-        """With `open_division`, dividing by zero calls an unknown function, as the standard says."""
+        """With `open_division`, dividing by zero calls an unknown function, as the
+        standard says.
+        """
         self.by_zero: dict[ops.Operator, Symbol] | None = {} if open_division else None
         self.sorts = {"Bool": BOOL, "Int": INT, "Real": REAL, "String": STRING, "Float64": FLOAT}
         self.functions: dict[str, Signature] = {}
@@ -197,7 +199,9 @@ class Reader:
         scope = self.parameters(form[2], form.line)
         body = self.typed(form[4], scope, self.sort(form[3], form.line), form.line)
         function = Lambda(tuple(scope.values()), body)
-        self.functions[form[1]] = Signature(tuple(p.sort for p in scope.values()), function)
+        self.functions[form[1]] = Signature(
+            tuple(p.sort for p in scope.values()), function.__call__
+        )
         return function
 
     def typed(

@@ -22,7 +22,8 @@ class Term:
     """An operator applied to terms.
 
     `value` is a constant's value, a variable's `Symbol`, or an operator's indices. `low` and
-    `high` bound an integer, or a string's length. Ids grow with creation, so arguments precede their users.
+    `high` bound an integer, or a string's length. Ids grow with creation, so arguments precede
+    their users.
     """
 
     __slots__ = ("__weakref__", "args", "high", "id", "low", "op", "sort", "value")
@@ -47,7 +48,8 @@ class Symbol(NamedTuple):
     """A variable or an uninterpreted function. `key` tells apart symbols of the same name.
 
     `domain` is part of a variable's meaning, and every solver is told of it: the bounds of an
-    integer or of a string's length, or the values of an atom. For a function it holds the sorts of the arguments.
+    integer or of a string's length, or the values of an atom. For a function it holds the
+    sorts of the arguments.
     """
 
     name: str

@@ -15,17 +15,19 @@ from solverlang.grammar.program import Program
 from solverlang.grammar.unrolling import Shape
 from solverlang.queries.query import Replay, invoke, plain_call, replay, start, unknowns
 from solverlang.solvers import registry
-from solverlang.solvers.session import Session
+from solverlang.solvers.session import Session, check
 from solverlang.synthesis.denotations import Rebinds
 from solverlang.synthesis.enumeration.columns import LARGEST
 from solverlang.synthesis.enumeration.points import Points, run_batched
 from solverlang.synthesis.enumeration.productions import Space
 from solverlang.terms.build import all_of, and_, any_of, eq, integer, not_
+from solverlang.terms.rewriting import Model
 from solverlang.terms.term import FALSE, TRUE, Term
 from solverlang.testing import strategies
 from solverlang.tracer import calls, running
 from solverlang.tracer.primitives import Excluded
 from solverlang.tracer.running import Run, reached
+from solverlang.tracer.state import current
 from solverlang.types import contents
 from solverlang.types.base import Type
 from solverlang.types.compounds import SequenceType
@@ -39,11 +41,12 @@ from solverlang.types.symbolic import (
     Table,
     Union,
     Value,
+    inherits,
     is_atom,
     term_of,
 )
 
-_SECONDS_A_CHECK = 3.0
+_SECONDS_A_CHECK = 2.0
 
 
 def is_value(symbolic: Value, plain: Any) -> Term:
@@ -75,7 +78,7 @@ def is_value(symbolic: Value, plain: Any) -> Term:
         return FALSE
     if isinstance(symbolic, contents.SEQUENCES + contents.TABLES):
         return is_value(contents.read(symbolic), contents.read(plain))
-    if type(plain).__new__ is object.__new__ and attributes(plain):
+    if inherits(type(plain), "__new__") and attributes(plain):
         return is_value(attributes(symbolic), attributes(plain))
     return TRUE if symbolic is plain or repr(symbolic) == repr(plain) else FALSE
 
@@ -97,6 +100,13 @@ def _outcome(run: Run, plain: Replay) -> Term:
     return reached([ending for ending in run.endings.raised if ending.cause is type(plain.error)])
 
 
+def _may_hold(model: Model, condition: Term) -> bool:
+    try:
+        return bool(model[condition])
+    except TypeError:  # a quantifier
+        return True
+
+
 def _compare(
     function: Any,
     types: dict[str, Type],
@@ -113,7 +123,9 @@ def _compare(
         )
         given = snapshot(unknown)
         given_values = all_of(is_value(unknown[name], values[name]) for name in types)
-        running.current().context = given_values  # so that loops end as they do on this input
+        # Loops are to end as they do on this input, which evaluation tells without a solver.
+        if (model := check("auto", Deadline(settings.timeout), given_values).model) is not None:
+            current().possible = lambda condition: _may_hold(model, condition)
         return snapshot(invoke(calls.call, function, given))
 
     run = running.run(body, settings, Deadline(settings.timeout))
@@ -134,7 +146,8 @@ def _compare(
         decided += answer.decided
         if answer.model is not None:
             raise AssertionError(
-                f"on {values!r}, plain Python {plain}, but with {solver} the symbolic reading differs"
+                f"on {values!r}, plain Python {plain}, but with {solver} the symbolic reading "
+                "differs"
             )
     return decided
 
@@ -204,5 +217,6 @@ def _compare_batched(
     expected = [plain.value] if plain.error is None else []
     if batched != expected and repr(batched) != repr(expected) and not space.lossy:
         raise AssertionError(
-            f"on {values!r}, {program} {plain} in plain Python, but its batched reading gives {batched}"
+            f"on {values!r}, {program} {plain} in plain Python, but its batched reading gives "
+            f"{batched}"
         )

@@ -8,6 +8,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
+from solverlang.errors import LiftError
 from solverlang.terms import operators as ops
 from solverlang.terms.build import (
     add,
@@ -104,7 +105,7 @@ def bounded(term: Term, what: str, widths: tuple[int, ...] = (4, 8, 16, 32, 64, 
         low, high = integer(-(1 << width)), integer((1 << width) - 1)
         if not trace.feasible(or_(lt(term, low), lt(high, term))):
             return minimum(maximum(term, low if trace.feasible(lt(term, ZERO)) else ZERO), high)
-    splitting.refuse(
+    raise LiftError(
         f"{what} needs an integer with bounds below 2**{widths[-1]}; bound it with "
         "Annotated[int, Interval(...)] or sl.assume, or use a wrapping type such as sl.Int64"
     )

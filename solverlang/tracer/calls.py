@@ -116,7 +116,9 @@ def call(function: Value, /, *args: Value, **keywords: Value) -> Value:
         return _enter(function, function, args, keywords)
     if kind is BuiltinFunctionType or kind is MethodWrapperType:
         receiver = function.__self__
-        if (receiver is not None and not isinstance(receiver, ModuleType | type)) or function.__name__ in ("fromkeys", "from_iterable"):
+        if (
+            receiver is not None and not isinstance(receiver, ModuleType | type)
+        ) or function.__name__ in ("fromkeys", "from_iterable"):
             function, args = _unbound(function, receiver), (receiver, *args)
     elif isinstance(function, Symbolic) and kind is not SymFunction:
         if kind is Union or kind is SymAtom:
@@ -257,11 +259,12 @@ def _argument_term(kind: type, value: Value) -> Any:
 
 
 def _apply_unknown(function: SymFunction | SolvedFunction, args: tuple[Value, ...]) -> Value:
-    for index, arg in enumerate(args):
-        if type(arg) is Union:
-            return splitting.split(
-                arg, lambda x, i=index: _apply_unknown(function, (*args[:i], x, *args[i + 1 :]))
-            )  # type: ignore[misc]
+    index = next((index for index, arg in enumerate(args) if type(arg) is Union), None)
+    if index is not None:
+        before, after = args[:index], args[index + 1 :]
+        return splitting.split(
+            args[index], lambda x: _apply_unknown(function, (*before, x, *after))
+        )
     terms = [
         _argument_term(kind, arg) for kind, arg in zip(function.parameters, args, strict=False)
     ]

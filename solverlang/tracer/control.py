@@ -88,7 +88,9 @@ def leave_if(test: Term, kind: int, value: Value = None) -> None:
 
 
 def go_on(count: int, bound: int, what: str) -> None:
-    """Before another turn of a loop or a recursion: end the path if it is impossible or too long."""
+    """Before another turn of a loop or a recursion: end the path if it is
+    impossible or too long.
+    """
     trace = current()
     step = 1 << max(0, count.bit_length() - 5)  # the solver is asked less often as turns add up
     early = count > trace.hooks.get("shallow", bound)

@@ -22,7 +22,9 @@ def _initialise(
     import inspect
 
     given = inspect.signature(function).bind(instance, *args, **keywords).arguments
-    owner = next(base for base in type(instance).__mro__ if vars(base).get("__init__") is function)
+    owner: Any = next(
+        base for base in type(instance).__mro__ if vars(base).get("__init__") is function
+    )
     stored, extras = dataclasses.fields(owner), []
     for field in owner.__dataclass_fields__.values():
         if field.name in given:

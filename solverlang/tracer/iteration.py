@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import abc
 from collections.abc import Callable
+from enum import EnumType
 from time import monotonic
 from typing import Any
 
@@ -245,10 +246,9 @@ def iterate(source: Value) -> Value:
     if isinstance(source, Iterator):
         return source
     if method := objects.python_method(source, "__iter__"):
-        if not isinstance(source, type):
-            made = calls.call(method, source)
-            return splitting.split(made, _as_iterator)
-        source = tuple(source)  # type: ignore[var-annotated]
+        if not isinstance(source, EnumType):
+            return splitting.split(calls.call(method, source), _as_iterator)
+        source = tuple(source)
     if sequences.is_sequence(source) or type(source) in (str, range, bytes):
         return _OverSequence(splitting.narrowed(source))
     if type(source) is Union or type(source) is SymAtom:

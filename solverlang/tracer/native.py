@@ -1,5 +1,6 @@
 """Calling code that is not lifted. It sees only plain values, and its effects must be undoable."""
 
+import contextlib
 import sys
 from collections import deque
 from enum import Enum
@@ -11,12 +12,46 @@ from solverlang.tracer import calls, iteration, operators, splitting
 from solverlang.tracer.state import current
 from solverlang.types import contents
 from solverlang.types.merging import attributes
-from solverlang.types.symbolic import Scalar, Symbolic, SymTuple, Value, python_type
+from solverlang.types.symbolic import Scalar, Symbolic, SymTuple, Value, inherits, python_type
 from solverlang.types.wrapping import Wrapping
 
 # Modules whose functions change nothing but the containers that they are given.
 _PURE = frozenset(
-    ["builtins", "math", "cmath", "operator", "itertools", "functools", "fractions", "decimal", "numbers", "statistics", "re", "sre", "string", "textwrap", "unicodedata", "enum", "collections", "heapq", "bisect", "struct", "json", "typing", "types", "abc", "dataclasses", "hashlib", "binascii", "base64", "zlib", "datetime", "calendar", "keyword", "annotated_types"]
+    [
+        "builtins",
+        "math",
+        "cmath",
+        "operator",
+        "itertools",
+        "functools",
+        "fractions",
+        "decimal",
+        "numbers",
+        "statistics",
+        "re",
+        "sre",
+        "string",
+        "textwrap",
+        "unicodedata",
+        "enum",
+        "collections",
+        "heapq",
+        "bisect",
+        "struct",
+        "json",
+        "typing",
+        "types",
+        "abc",
+        "dataclasses",
+        "hashlib",
+        "binascii",
+        "base64",
+        "zlib",
+        "datetime",
+        "calendar",
+        "keyword",
+        "annotated_types",
+    ]
 )
 _CHANGING = frozenset(["heapq", "bisect", "operator", "collections"])
 _IMPURE = frozenset(
@@ -81,7 +116,7 @@ def _leaves(value: Value) -> Any:
             continue
         elif isinstance(item, Enum | Wrapping | type):
             continue
-        elif type(item).__new__ is object.__new__ and not isinstance(
+        elif inherits(type(item), "__new__") and not isinstance(
             item, Symbolic | iteration.Iterator
         ):
             stack += attributes(item).values()
@@ -169,10 +204,8 @@ def operate(operation: Any, *operands: Value) -> Value:
     if is_concrete(operands):
         return operation(*operands)
     if all(is_builtin(python_type(operand)) for operand in operands):
-        try:
+        with contextlib.suppress(ArithmeticError, LookupError, ValueError):  # but not TypeError
             operation(*map(_specimen, operands))
-        except (ArithmeticError, LookupError, ValueError):
-            pass
     kinds = " and ".join(python_type(operand).__name__ for operand in operands)
     return splitting.concretely(
         operands, lambda plain: operation(*plain), f"{operation.__name__} on {kinds}"

@@ -48,9 +48,13 @@ def _symbolic_attribute(value: Symbolic, name: str) -> Value:
             )
         ):
             return MethodType(found, value)  # one call for all the options, not one each
-    elif type(value) is SymAtom and hasattr(str, name) and not hasattr(Enum, name):
-        if text_term(value) is not None:
-            return MethodType(getattr(str, name), value)
+    elif (
+        type(value) is SymAtom
+        and hasattr(str, name)
+        and not hasattr(Enum, name)
+        and text_term(value)
+    ):
+        return MethodType(getattr(str, name), value)
     if type(value) is Union or type(value) is SymAtom:
         return splitting.split(value, lambda option: get_attribute(option, name))
     kind = python_type(value)
@@ -95,17 +99,20 @@ def _with_fallback(usual: Any, missing: Any, value: Value, name: str) -> Value:
     return missing(value, name)
 
 
+def _inherited(proxy: Any, name: str) -> Value:
+    """An attribute of `super()`."""
+    order = proxy.__self_class__.__mro__
+    later = order[order.index(proxy.__thisclass__) + 1 :]
+    found = next((vars(base)[name] for base in later if name in vars(base)), UNBOUND)
+    return (
+        calls.call(found.fget, proxy.__self__) if type(found) is property else getattr(proxy, name)
+    )
+
+
 def load_attribute(value: Value, name: str) -> Value:
     """`object.__getattribute__`."""
     if type(value) is super:
-        order = value.__self_class__.__mro__  # type: ignore[attr-defined]
-        later = order[order.index(value.__thisclass__) + 1 :]  # type: ignore[attr-defined]
-        found = next((vars(base)[name] for base in later if name in vars(base)), UNBOUND)
-        return (
-            calls.call(found.fget, value.__self__)
-            if type(found) is property
-            else getattr(value, name)
-        )  # type: ignore[attr-defined]
+        return _inherited(value, name)
     kind = type(value)
     found = _class_attribute(kind, name)
     if found is not UNBOUND and type(found) is not FunctionType:
@@ -120,7 +127,7 @@ def load_attribute(value: Value, name: str) -> Value:
             and not shadowed
         ):
             return calls.call(getter, found, value, kind)
-    usual = (
+    usual: Any = (
         type(value).__getattribute__
         if python_method(value, "__getattribute__") is None
         else object.__getattribute__

@@ -31,11 +31,29 @@ from solverlang.types.symbolic import (
 
 PLAIN = frozenset([int, bool, float, str, Fraction, type(None), bytes, complex, range])
 _NAMES = {
-    "Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv",
-    "Mod": "mod", "Pow": "pow", "LShift": "lshift", "RShift": "rshift", "MatMult": "matmul",
-    "BitAnd": "and", "BitOr": "or", "BitXor": "xor",
-    "USub": "neg", "UAdd": "pos", "Invert": "invert", "Abs": "abs",
-    "Eq": "eq", "NotEq": "ne", "Lt": "lt", "LtE": "le", "Gt": "gt", "GtE": "ge",
+    "Add": "add",
+    "Sub": "sub",
+    "Mult": "mul",
+    "Div": "truediv",
+    "FloorDiv": "floordiv",
+    "Mod": "mod",
+    "Pow": "pow",
+    "LShift": "lshift",
+    "RShift": "rshift",
+    "MatMult": "matmul",
+    "BitAnd": "and",
+    "BitOr": "or",
+    "BitXor": "xor",
+    "USub": "neg",
+    "UAdd": "pos",
+    "Invert": "invert",
+    "Abs": "abs",
+    "Eq": "eq",
+    "NotEq": "ne",
+    "Lt": "lt",
+    "LtE": "le",
+    "Gt": "gt",
+    "GtE": "ge",
 }
 NATIVE: dict[str, Any] = {name: getattr(operator, f"__{short}__") for name, short in _NAMES.items()}
 _MIRRORED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "LtE": "GtE", "Gt": "Lt", "GtE": "LtE"}

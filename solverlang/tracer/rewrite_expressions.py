@@ -233,25 +233,26 @@ class ExpressionRewriter(ABC):
             return unsupported("async code")
         result, source = load("#result"), load("#source")
         body: ast.stmt
+        start: ast.expr
         if isinstance(node, ast.GeneratorExp):
             body, start = ast.Expr(ast.Yield(node.elt)), text(None)
         elif isinstance(node, ast.DictComp):
             body, start = (
                 ast.Expr(helper("set_item", result, node.key, node.value)),
                 helper("new_dict"),
-            )  # type: ignore[assignment]
+            )
         else:
             adding, making = (
                 ("append", "new_list") if isinstance(node, ast.ListComp) else ("add", "new_set")
             )
-            body, start = ast.Expr(helper(adding, result, node.elt)), helper(making, group([]))  # type: ignore[assignment]
+            body, start = ast.Expr(helper(adding, result, node.elt)), helper(making, group([]))
         for clause in reversed(node.generators):
             for test in reversed(clause.ifs):
                 body = ast.If(test, [body], [])
             body = ast.For(
                 clause.target, source if clause is node.generators[0] else clause.iter, [body], []
             )
-        statements = [
+        statements: list[ast.stmt] = [
             ast.fix_missing_locations(ast.copy_location(s, node))
             for s in (body, ast.Return(result))
         ]

@@ -411,7 +411,9 @@ def _equal(a: Value, b: Value) -> Term:
 
 
 def _equal_by_halves(a: Value, plain: tuple[Value, ...], done: dict[int, Term]) -> Term:
-    """One test for each tuple that was merged in, which solvers do far better with than one a slot."""
+    """One test for each tuple that was merged in, which solvers do far better with
+    than one a slot.
+    """
     if id(a) not in done:
         if type(a) is SymTuple and a.halves and len(done) < _MOST_HALVES:
             done[id(a)] = FALSE  # counts towards the limit while the halves are compared

@@ -106,7 +106,9 @@ class Jump(BaseException):
 
 
 def _is_about_symbols(error: BaseException) -> bool:
-    """Whether Python is objecting to one of the tracer's own objects, as it never would in a plain run."""
+    """Whether Python is objecting to one of the tracer's own objects, as it never would in a plain
+    run.
+    """
     if (
         type(error) not in (TypeError, AttributeError)
         or not error.args

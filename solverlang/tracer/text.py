@@ -16,6 +16,7 @@ from solverlang.types.symbolic import (
     SymStr,
     Union,
     Value,
+    inherits,
     python_type,
     wrap,
 )
@@ -138,13 +139,11 @@ def to_str(value: Value, convert: Any = str) -> Value:
         convert is str
         and isinstance(value, BaseException)
         and len(value.args) == 1
-        and type(value).__str__ is BaseException.__str__
+        and inherits(type(value), "__str__", BaseException)
     ):
         return to_str(value.args[0])
     own = objects.python_method(value, "__str__") if convert is str else None
-    if own is None and (
-        convert is repr or (convert is str and type(value).__str__ is object.__str__)
-    ):
+    if own is None and (convert is repr or (convert is str and inherits(type(value), "__str__"))):
         own = objects.python_method(value, "__repr__")
     if own is not None and native.module_of(own) != "enum" and not hasattr(own, "__wrapped__"):
         return calls.call(own, value)

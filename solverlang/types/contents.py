@@ -9,7 +9,7 @@ from typing import Any
 
 from solverlang.terms.build import integer
 from solverlang.terms.term import TRUE, Term
-from solverlang.types.symbolic import Entry, Symbolic, SymTuple, Table, Value
+from solverlang.types.symbolic import Entry, Symbolic, SymTuple, Table, Value, inherits
 
 SEQUENCES = (list, deque)
 TABLES = (dict, set, frozenset)
@@ -64,7 +64,7 @@ def is_plain_key(key: Value) -> bool:
     """Whether Python itself can hash and compare this key."""
     if isinstance(key, tuple | frozenset):
         return all(map(is_plain_key, key))
-    if hasattr(type(key), "__dataclass_fields__") and type(key).__eq__ is not object.__eq__:
+    if hasattr(type(key), "__dataclass_fields__") and not inherits(type(key), "__eq__"):
         return all(is_plain_key(getattr(key, name)) for name in key.__dataclass_fields__)
     return not isinstance(key, Symbolic)
 

@@ -11,7 +11,7 @@ from solverlang.terms.term import Term, const
 from solverlang.types import contents
 from solverlang.types.functions import SolvedFunction, SymFunction
 from solverlang.types.merging import attributes
-from solverlang.types.symbolic import Entry, Scalar, SymTuple, Table, Union, Value, wrap
+from solverlang.types.symbolic import Entry, Scalar, SymTuple, Table, Union, Value, inherits, wrap
 
 
 def copied(value: Value, convert: Callable[[Value], Value], memo: dict[int, Value]) -> Value:
@@ -26,7 +26,7 @@ def copied(value: Value, convert: Callable[[Value], Value], memo: dict[int, Valu
     if isinstance(value, contents.SEQUENCES + contents.TABLES):
         result = memo[id(value)] = copy.copy(value)
         return contents.write(result, convert(contents.read(value)))
-    if callable(value) or isinstance(value, Enum) or kind.__new__ is not object.__new__:
+    if callable(value) or isinstance(value, Enum) or not inherits(kind, "__new__"):
         return value
     if not (stored := attributes(value)):
         return value

@@ -48,7 +48,8 @@ class IntType(Type):
     def __init__(self, python: Any = int, low: Any = -math.inf, high: Any = math.inf) -> None:
         self.python = python
         self._whole = (-math.inf, math.inf) if python is int else (python.least, python.greatest)
-        self.low, self.high = max(low, self._whole[0]), min(high, self._whole[1])
+        self.low: Any = max(low, self._whole[0])
+        self.high: Any = min(high, self._whole[1])
         self.name = python.__name__
         if (self.low, self.high) != self._whole:
             self.name += f" from {self.low} to {self.high}"

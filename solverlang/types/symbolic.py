@@ -178,12 +178,15 @@ def sort_of(python: type) -> Sort:
     return bits_sort(python.width) if issubclass(python, Wrapping) else SORT_OF.get(python, ATOM)
 
 
+def inherits(kind: Any, method: str, base: type = object) -> bool:
+    """Whether a class has the base's own version of a special method."""
+    return getattr(kind, method) is getattr(base, method)
+
+
 def is_atom(value: Value) -> bool:
     """Whether `==` on this value is the same as being the same constant."""
     kind = type(value)
-    return (
-        value is None or kind is str or (isinstance(value, Enum) and kind.__eq__ is object.__eq__)
-    )
+    return value is None or kind is str or (isinstance(value, Enum) and inherits(kind, "__eq__"))
 
 
 def term_of(value: Value) -> Term:

@@ -57,7 +57,8 @@ def main():
             solved = (row := recorded[name])["status"] == "solved"
             theirs = solved, float(row["cpu_s"]) if solved else SECONDS, int(row["size"] or 0)
         print(
-            f"{name[:50]:50} {ours[1]:5.2f} {theirs[1]:5.2f} {ours[2]!s:>5} {theirs[2]!s:>5} {ours[3]}",
+            f"{name[:50]:50} {ours[1]:5.2f} {theirs[1]:5.2f} {ours[2]!s:>5} {theirs[2]!s:>5} "
+            f"{ours[3]}",
             flush=True,
         )
         methods[ours[3]] += 1
@@ -76,7 +77,8 @@ def main():
         print(f"| {track} | {row[0]} | {row[1]} | {row[2]:.1f} | {row[3]:.1f} |")
     print(
         dict(methods),
-        f"size against cvc5, geometric mean: {math.exp(sum(map(math.log, ratios)) / max(1, len(ratios))):.2f}",
+        "size against cvc5, geometric mean: "
+        f"{math.exp(sum(map(math.log, ratios)) / max(1, len(ratios))):.2f}",
     )
 
 

@@ -1,4 +1,5 @@
-"""Times the workloads beside Rosette: python against_rosette.py [FOLDER_OF_RKT_FILES] [--other-sizes]
+"""Times the workloads beside Rosette: python against_rosette.py [FOLDER_OF_RKT_FILES] [--other-
+sizes]
 
 Rosette must be on Racket's collection path, and z3 on the PATH.
 """
@@ -35,7 +36,8 @@ def main():
     ours = [sys.executable, str(Path(__file__).with_name("workloads.py"))]
     ratios = []
     print(
-        "| Workload | Rosette | solverlang | Ratio | solverlang on z3 | Answer |\n|---|---|---|---|---|---|"
+        "| Workload | Rosette | solverlang | Ratio | solverlang on z3 | Answer "
+        "|\n|---|---|---|---|---|---|"
     )
     for workload in OTHER if "--other-sizes" in sys.argv else USUAL:
         name, *arguments = workload.split()
@@ -48,7 +50,8 @@ def main():
             peer = best_of(1, command, environment={"SOLVER": "z3fix"}).cpu
         ratios.append(peer / auto.cpu)
         print(
-            f"| `{workload}` | {peer:.2f} | {auto.cpu:.2f} | {ratios[-1]:.1f} | {on_z3.cpu:.2f} | {auto.output} |",
+            f"| `{workload}` | {peer:.2f} | {auto.cpu:.2f} | {ratios[-1]:.1f} | {on_z3.cpu:.2f} | "
+            f"{auto.output} |",
             flush=True,
         )
     print(f"geometric mean of the ratios: {math.prod(ratios) ** (1 / len(ratios)):.1f}")

@@ -87,7 +87,8 @@ def bit_tricks(grammar):
         began = time.perf_counter()
         found = sl.synthesize(grammar, spec=spec, timeout=20)
         print(
-            f"| `{name}` | {time.perf_counter() - began:.2f} | `{found.program}` | {found.shortest} |",
+            f"| `{name}` | {time.perf_counter() - began:.2f} | `{found.program}` | "
+            f"{found.shortest} |",
             flush=True,
         )
 
@@ -110,7 +111,8 @@ def throughput():
             break
     kept = bank.shelves[points.space.start].count
     print(
-        f"{bank.tried / (time.process_time() - began) / 1e6:.1f} million candidates a second; {kept:,} of {bank.tried:,} kept"
+        f"{bank.tried / (time.process_time() - began) / 1e6:.1f} million candidates a second; "
+        f"{kept:,} of {bank.tried:,} kept"
     )
 
 
@@ -144,7 +146,8 @@ def generalisation(folder, peers):
                 )
     for name, (answered, right) in scores.items():
         print(
-            f"{name}: {answered} of {files} answered from four examples; {right} right on all the file's examples"
+            f"{name}: {answered} of {files} answered from four examples; {right} right on all the "
+            "file's examples"
         )
 
 

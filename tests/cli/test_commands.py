@@ -107,7 +107,10 @@ def test_learning_from_a_table(run):
 
 def test_sygus_and_solvers(run):
     problem = {
-        "p.sl": "(synth-fun f ((x Int)) Int)(declare-var x Int)(constraint (= (f x) (+ x 2)))(check-synth)"
+        "p.sl": (
+            "(synth-fun f ((x Int)) Int)(declare-var x Int)(constraint (= (f x) (+ x "
+            "2)))(check-synth)"
+        )
     }
     assert run("sygus", "p.sl", files=problem) in [
         f"(\n(define-fun f ((x Int)) Int (+ {sum_}))\n)\n" for sum_ in ("x 2", "2 x")

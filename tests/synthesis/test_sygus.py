@@ -94,13 +94,19 @@ def test_an_invariant():
 
 
 def test_infeasible_needs_a_proof():
-    finite = "(synth-fun f ((x Int)) Int ((S Int)) ((S Int (x 1 @))))(declare-var x Int)(constraint (= (f x) (* 2 x)))(check-synth)"
+    finite = (
+        "(synth-fun f ((x Int)) Int ((S Int)) ((S Int (x 1 @))))(declare-var x Int)(constraint (= "
+        "(f x) (* 2 x)))(check-synth)"
+    )
     assert sygus.solve(finite.replace("@", "(+ x 1)")).text == "infeasible"
     assert sygus.solve(finite.replace("@", "(+ S 1)"), timeout=0.5).text == "fail"
 
 
 def test_division_by_zero_is_not_relied_on():
-    text = "(synth-fun f ((x Int)) Int ((S Int)) ((S Int (x (div S S) (- S S) (+ S S)))))(declare-var x Int)(constraint (= (f x) (ite (= x 0) 0 1)))(check-synth)"
+    text = (
+        "(synth-fun f ((x Int)) Int ((S Int)) ((S Int (x (div S S) (- S S) (+ S S)))))(declare-var "
+        "x Int)(constraint (= (f x) (ite (= x 0) 0 1)))(check-synth)"
+    )
     assert sygus.solve(text, timeout=1).status != "found"
 
 

@@ -14,7 +14,25 @@ import solverlang as sl
 Nibble = Annotated[int, Interval(ge=-8, le=7)]
 U4, I4 = sl.bitvec(4), sl.bitvec(4, signed=True)
 Text = Annotated[str, MaxLen(3)]
-BINARY = ["add", "sub", "mul", "floordiv", "mod", "truediv", "lshift", "rshift", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"]
+BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "floordiv",
+    "mod",
+    "truediv",
+    "lshift",
+    "rshift",
+    "and_",
+    "or_",
+    "xor",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+]
 PAIRS = [
     (Nibble, Nibble),
     (U4, U4),
@@ -143,7 +161,7 @@ def case_text_operators(s: Text, t: Text):
         bool(s),
         s * 2,
         f"{s}-{len(t)}",
-        "%s=%d" % (s, -len(t)),
+        "%s=%d" % (s, -len(t)),  # noqa: UP031
     )
 
 

@@ -193,8 +193,11 @@ class Bank:
     def combine(
         self, production: Production, children: Sequence[Key], picks: Sequence[slice | Array]
     ) -> tuple[Array, Array | None]:
-        """A production on every combination of some entries of each child, as (rows, *counts) arrays."""
-        arrays, defined, shape = [], [], [self.rows, *[1] * len(picks)]
+        """A production on every combination of some entries of each child, as (rows, *counts)
+        arrays.
+        """
+        defined: list[Array | None] = []
+        arrays, shape = [], [self.rows, *[1] * len(picks)]
         for source in production.sources:
             if isinstance(source, str):
                 arrays.append(self.inputs[source].reshape(self.rows, *[1] * len(picks)))
@@ -277,7 +280,7 @@ class Bank:
         defined = {name: np.ones(array.shape, bool) for name, array in values.items()}
         total = True
         for chunk, offsets in reversed(steps):
-            arrays, masks = [], []
+            arrays, masks = [], list[Array | None]()
             for source in chunk.production.sources:
                 if isinstance(source, str):
                     arrays.append(inputs[source].reshape(rows, 1))

@@ -181,7 +181,9 @@ class Pieces:
                     yield codes, production.program(parts)
 
     def _likely_sources(self, key: Key, firsts: Texts) -> list[int]:
-        """Entries that have the first wanted characters, and do not just wrap an earlier one in more text."""
+        """Entries that have the first wanted characters, and do not just wrap an earlier one in
+        more text.
+        """
         if (key, firsts) not in self._sources:
             kept: dict[int, list[str]] = {}
             for entry, codes in enumerate(self.bank.shelves[key].values[:, :400].T):
@@ -199,7 +201,9 @@ class Pieces:
     def _arguments(
         self, keys: tuple[Key, ...], tables: list[Array], masks: list[Array]
     ) -> Iterator[tuple[tuple[int, ...], Array]]:
-        """Entries for the numbers, with the texts that they give, where every row's mask allows it."""
+        """Entries for the numbers, with the texts that they give, where every row's
+        mask allows it.
+        """
         places = self._numbers(keys[0])[1]
         entries = np.arange(0)
         for row, mask in enumerate(masks):

@@ -53,7 +53,9 @@ def _thunk(value: Any) -> Deferred:
 
 
 class Production:
-    """`sources` says where each array that `apply` takes comes from: a child's index, or an input."""
+    """`sources` says where each array that `apply` takes comes from: a child's
+    index, or an input.
+    """
 
     def __init__(
         self, space: "Space", rule: Rule, holes: tuple[Any, ...], bits: float, guessed: bool

@@ -1,4 +1,6 @@
-"""The enumerative search: a bank on a few rows, checked on all the points, and then by a judge of last resort."""
+"""The enumerative search: a bank on a few rows, checked on all the points, and then by a judge of
+last resort.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -31,7 +33,9 @@ class Found(NamedTuple):
 
 
 class Search:
-    """`refute(program)` adds a point on which the program is wrong, or returns False if it is right."""
+    """`refute(program)` adds a point on which the program is wrong, or returns False if it is
+    right.
+    """
 
     def __init__(
         self, points: Points, refute: Callable[[Program], bool], report: Callable[[str], None]
@@ -175,7 +179,10 @@ class Search:
                 if bank.full:
                     return Found(
                         None,
-                        reason=f"the search filled its {self.space.settings.memory} MB; raise the setting `memory`",
+                        reason=(
+                            f"the search filled its {self.space.settings.memory} MB; raise the "
+                            "setting `memory`"
+                        ),
                     )
                 complete = bank.exhausted and not self.space.guessed
                 return Found(
@@ -187,7 +194,9 @@ class Search:
         return not self.space.lossy and program.bits <= self.space.unlisted_bits + 1e-9
 
     def shorten(self, found: Found, deadline: Deadline) -> Found:
-        """Go through the programs in exact order of bits, for a shorter one or a proof that there is none."""
+        """Go through the programs in exact order of bits, for a shorter one or a proof that there
+        is none.
+        """
         assert found.program is not None
         best = found.program
         try:

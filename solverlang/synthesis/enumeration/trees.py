@@ -115,21 +115,24 @@ class Trees:
                 every, *bank.evaluate(key, entries, points.inputs(every), len(points))
             )
             while len(
-                left := np.flatnonzero(hits.any(axis=1) & ~self._right().any(axis=0)[sample])
+                left := np.flatnonzero(hits.any(axis=1) & ~self._right()[:, sample].any(axis=0))
             ):
                 gain = right.sum(axis=0) * right[sample[left]].any(axis=0)
                 self.leaves.append(bank.program(key, int(entries[gain.argmax()])))
         return True
 
     def _tests(self, bank: Bank, most: int) -> tuple[Array, Array, Callable[[int], list[Program]]]:
-        """Distinct tests as rows of truths over the points, where each has a value, and their programs."""
+        """Distinct tests as rows of truths over the points, where each has a value, and their
+        programs.
+        """
         conditional, every = self.conditional, np.arange(len(self.points))
         keys = [conditional.children[place] for place in conditional.tested]
         counts = [
             min(bank.shelves[key].count, math.isqrt(most) if len(keys) > 1 else most)
             for key in keys
         ]
-        arrays, defined = [], np.ones((1,), bool)
+        defined: Array = np.ones(1, bool)
+        arrays = []
         for axis, (key, count) in enumerate(zip(keys, counts, strict=True)):
             shape = [len(every), *[count if axis == other else 1 for other in range(len(keys))]]
             values, good = bank.evaluate(

@@ -29,10 +29,14 @@ _DEFAULT_RULES = {
     "Bool": "true false (not Bool) (and Bool Bool) (or Bool Bool) (= Bool Bool)",
     "Int": f"0 1 {_NUMBERS} (mod $ $+) (div $ $+)",
     "Real": f"0.0 1.0 {_NUMBERS}",
-    "String": '"" (Constant $) (str.++ $ $) (str.replace $ $ $) (str.substr $ Int Int) (str.from_int Int) (ite Bool $ $)',
+    "String": (
+        '"" (Constant $) (str.++ $ $) (str.replace $ $ $) (str.substr $ Int Int) (str.from_int '
+        "Int) (ite Bool $ $)"
+    ),
     "bits": "(Constant $) (bvnot $) (bvneg $) (ite Bool $ $) "
     + " ".join(
-        f"(bv{name} $ $)" for name in ["and", "or", "xor", "add", "sub", "mul", "udiv", "urem", "shl", "lshr", "ashr"]
+        f"(bv{name} $ $)"
+        for name in ["and", "or", "xor", "add", "sub", "mul", "udiv", "urem", "shl", "lshr", "ashr"]
     ),
 }
 _DEFAULT_TESTS = {
@@ -115,7 +119,8 @@ class Function:
         if self._sorts[start] is not result:
             raise FormError(
                 line,
-                f"the grammar of {name} starts with sort {self._sorts[start].smt}, not {result.smt}",
+                f"the grammar of {name} starts with sort {self._sorts[start].smt}, not "
+                f"{result.smt}",
             )
         self.grammar = Grammar(Annotated[type_for(result, line).python, Nonterminal(start)])
         self.divides = False
@@ -216,7 +221,8 @@ class Function:
         ):
             raise FormError(
                 line,
-                "a grammar that uses a declared variable, or another function to find, is not supported",
+                "a grammar that uses a declared variable, or another function to find, is not "
+                "supported",
             )
         result, name = type_for(sort, line), f"{len(self._shapes)}: {unparse(production)}"
         self._shapes[name] = shape
@@ -256,7 +262,10 @@ class Function:
         parameters = " ".join(
             f"({name} {parameter.sort.smt})" for name, parameter in self.parameters.items()
         )
-        return f"(define-fun {self.name} ({parameters}) {self.result.smt} {unparse(self.expression(program))})"
+        return (
+            f"(define-fun {self.name} ({parameters}) {self.result.smt} "
+            f"{unparse(self.expression(program))})"
+        )
 
 
 def _constant(value: Any) -> str:

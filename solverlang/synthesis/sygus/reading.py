@@ -76,7 +76,7 @@ class File:
             case ["declare-var" | "declare-primed-var" as kind, str() as name, sort]:
                 for declared in (name, f"{name}!")[: 1 + (kind != "declare-var")]:
                     constant = Lambda((), variable(declared, reader.sort(sort, line)))
-                    reader.functions[self._new(declared, line)] = Signature((), constant)
+                    reader.functions[self._new(declared, line)] = Signature((), constant.__call__)
             case ["constraint" | "assume" as kind, expression]:
                 (self._constraints if kind == "constraint" else self._assumptions).append(
                     reader.typed(expression, {}, BOOL, line)

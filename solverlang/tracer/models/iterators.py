@@ -6,6 +6,7 @@ from typing import Any
 from solverlang.tracer import calls, iteration, objects, sequences, splitting
 from solverlang.tracer.calls import in_python, intrinsic
 from solverlang.tracer.iteration import DONE
+from solverlang.types.contents import slots_and_length
 from solverlang.types.symbolic import Sentinel, Symbolic, Value, wrap
 
 _MISSING: Any = Sentinel("no argument")
@@ -115,7 +116,7 @@ def _reversed(items: Value) -> Value:
     if sequences.is_sequence(items):
         size = sequences.length(items)
         return calls.call(
-            _backwards, items, size, len(sequences.slots_and_length(sequences.items_of(items))[0])
+            _backwards, items, size, len(slots_and_length(sequences.items_of(items))[0])
         )
     if isinstance(items, set | frozenset | iteration.Iterator):
         raise TypeError("this object is not reversible")

@@ -8,6 +8,7 @@ from typing import Any
 from solverlang.tracer import calls, iteration, sequences, splitting
 from solverlang.tracer.calls import intrinsic
 from solverlang.tracer.iteration import DONE
+from solverlang.types.contents import slots_and_length
 from solverlang.types.symbolic import Value
 
 lazy = partial(calls.in_python, shortcut=False)
@@ -157,9 +158,7 @@ def _one_group(label: Any, group: list[Any]) -> Iterator[Any]:
 @intrinsic()
 def _index_rows(function: Any, pools: tuple[Value, ...], *args: Any) -> tuple[Any, ...]:
     """What the real function gives on the positions that the pools could have."""
-    return tuple(
-        function(*[range(len(sequences.slots_and_length(pool)[0])) for pool in pools], *args)
-    )
+    return tuple(function(*[range(len(slots_and_length(pool)[0])) for pool in pools], *args))
 
 
 def _picked(pools: Any, rows: Any) -> Iterator[Any]:

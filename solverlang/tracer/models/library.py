@@ -64,7 +64,7 @@ def _get_attributes(getter: Any, value: Any) -> Any:
 @intrinsic(operator.methodcaller.__call__)
 def _call_method(caller: Any, value: Value) -> Value:
     maker, args = caller.__reduce__()
-    name, *rest = (*getattr(maker, "args", ()), *args)
+    name, *rest = list(getattr(maker, "args", [])) + list(args)
     return calls.call(objects.get_attribute(value, name), *rest, **getattr(maker, "keywords", {}))
 
 

@@ -56,15 +56,15 @@ def _integer(value: Value) -> Value:
     return wrap(arithmetic.int_term(value))
 
 
-def _ceiling(value: Any) -> int:
+def _ceiling(value: Any) -> Any:
     return -math.floor(-value)
 
 
-def _truncated(value: Any) -> int:
+def _truncated(value: Any) -> Any:
     return math.floor(value) if value >= 0 else math.ceil(value)
 
 
-def _nearest(value: Any) -> int:
+def _nearest(value: Any) -> Any:
     size = abs(value)
     whole = math.floor(size)
     twice = 2 * (size - whole)
@@ -85,7 +85,8 @@ def _parsed(written: str) -> int:
     for character in written:
         if character == "_" or not "!" <= character <= "~":
             refuse(
-                "int() of symbolic text with spaces, underscores or non-ASCII digits cannot be lifted; rule them out first"
+                "int() of symbolic text with spaces, underscores or non-ASCII digits cannot be "
+                "lifted; rule them out first"
             )
     raise ValueError("invalid literal for int()")
 

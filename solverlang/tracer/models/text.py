@@ -5,6 +5,7 @@ when the string's length is bounded.
 """
 
 import string
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -32,10 +33,10 @@ def _has_text_term(value: Value) -> bool:
     )
 
 
-def method(*targets: Any) -> Any:
+def method(*targets: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """A model in Python that is needed only for text which is not one of a few constants."""
 
-    def decorate(function: Any) -> Any:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for target in targets:
 
             def dispatch(*args: Value, _target: Any = target, **keywords: Value) -> Value:
