@@ -150,7 +150,9 @@ class Production:
             if is_lazy
         ]
         values, *own = (
-            self.kernel(*arrays, *masks) if self.kernel else self._in_python(arrays, masks, lazy)
+            self.kernel(*arrays, *masks)
+            if self.kernel
+            else self._in_python(arrays, masks, needed, lazy)
         )
         if values.dtype == object:
             fits = np.abs(values) < LARGEST
@@ -165,10 +167,14 @@ class Production:
         return np.where(good, values, np.zeros(1, values.dtype)), good
 
     def _in_python(
-        self, arrays: Sequence[Array], masks: Sequence[Array], lazy: list[bool]
+        self,
+        arrays: Sequence[Array],
+        masks: Sequence[Array],
+        needed: Sequence[Array],
+        lazy: list[bool],
     ) -> list[Array]:
         """Run the rule itself, once for each distinct row of arguments."""
-        operands = [*arrays, *masks]
+        operands = [*arrays, *masks, *needed]
         key: Array = np.zeros(1, np.int64)
         for operand in operands:
             distinct, codes = np.unique(operand, return_inverse=True)
@@ -178,19 +184,24 @@ class Production:
         _, first, back = np.unique(key, return_index=True, return_inverse=True)
         where = np.unravel_index(first, key.shape)
         picked = [np.broadcast_to(operand, key.shape)[where] for operand in operands]
+        live: Array = np.logical_and.reduce(
+            [np.ones(len(first), bool), *picked[len(arrays) + len(masks) :]]
+        )
+        picked = [operand[live] for operand in picked[: len(arrays) + len(masks)]]
         lists = [column.decode(codes) for column, codes in zip(self._columns, picked, strict=False)]
         for place, mask in zip(np.flatnonzero(lazy), picked[len(arrays) :], strict=True):
             lists[place] = [
                 _thunk(v if ok else _FAILED) for v, ok in zip(lists[place], mask, strict=True)
             ]
-        results = self._results(lists, len(first))
-        good = np.array([result is not _FAILED for result in results], bool)
+        results = self._results(lists, int(live.sum()))
+        good = live.copy()
+        good[live] = [result is not _FAILED for result in results]
         found = results if good.all() else [result for result in results if result is not _FAILED]
         if found and not self._checked:
             self.rule.check_result(found[0])
             self._checked = True
         encoded = self.column.encode(found)
-        values = np.zeros(len(results), encoded.dtype)
+        values = np.zeros(len(first), encoded.dtype)
         values[good] = encoded
         return [values[back].reshape(key.shape), good[back].reshape(key.shape)]
 
