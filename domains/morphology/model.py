@@ -43,39 +43,39 @@ class Morphology:
         known = sorted(self.sounds, key=len, reverse=True)
         return tuple(re.findall("|".join([*map(re.escape, known), "."]), text))
 
-    def analyse(self, paradigms: Sequence[Paradigm]) -> list[Analysis]:
-        """The cheapest stem for each paradigm, some of whose forms may be None."""
+    def _extended(self, paradigms: Sequence[Paradigm]) -> tuple[sl.Program, int]:
+        """The program in a grammar that also has these forms' sounds, and how many
+        sounds that is.
+        """
         words = [form for paradigm in paradigms for form in paradigm if form]
-        sounds = self.sounds
-        if new := {sound for word in words for sound in word} - set(sounds):
-            sounds = features.of_ipa(new) | sounds
         if any(len(word) > LONGEST_WORD for word in words):
             raise sl.InputError(f"a form is over the limit of {LONGEST_WORD} segments")
-        program = sl.Program.from_json(
-            self.program.to_json(), inflection(len(self.columns), sounds, LONGEST_WORD)
-        )
-        found = sl.explain(program, paradigms, noise=noise_model(len(sounds)), hints=STEMS)
+        new = {sound for word in words for sound in word} - set(self.sounds)
+        sounds = features.of_ipa(new) | self.sounds
+        grammar = inflection(len(self.columns), sounds, LONGEST_WORD)
+        return sl.Program.from_json(self.program.to_json(), grammar), len(sounds)
+
+    def analyse(self, paradigms: Sequence[Paradigm]) -> list[Analysis]:
+        """The cheapest stem for each paradigm, some of whose forms may be None."""
+        program, sounds = self._extended(paradigms)
+        found = sl.explain(program, paradigms, noise=noise_model(sounds), hints=STEMS)
         return [
             Analysis(e.inputs["stem"], program.run(e.inputs), e.bits) for e in found if e.inputs
         ]
 
     def inflect(self, forms: Sequence[Word], exceptions: bool = True) -> list[tuple[Word, ...]]:
         """The paradigm of each first-column form."""
-        missing = (None,) * (len(self.columns) - 1)
-        analyses = self.analyse([(form, *missing) for form in forms])
-        # A form that the rules cannot give to any stem is taken as its own stem.
-        whole = (
-            self.analyse([(form,) * len(self.columns) for form in forms])
-            if any(a.regular[0] != f for a, f in zip(analyses, forms, strict=True))
-            else analyses
-        )
+        program, _ = self._extended([tuple(forms)])
         paradigms = []
-        for form, analysis, fallback in zip(forms, analyses, whole, strict=True):
-            regular = (analysis if analysis.regular[0] == form else fallback).regular
-            known = self.irregular.get(form, ()) if exceptions else ()
-            paradigms.append(
-                (form, *[(known and known[i]) or regular[i] for i in range(1, len(regular))])
+        for form in forms:
+            options = (program.run({"stem": form[:end]}) for end in range(len(form), 0, -1))
+            # A form that the rules give to no stem is taken as its own stem.
+            regular = next((o for o in options if o[0] == form), None) or program.run(
+                {"stem": form}
             )
+            known = self.irregular.get(form, ()) if exceptions else ()
+            others = [(known and known[i]) or regular[i] for i in range(1, len(regular))]
+            paradigms.append((form, *others))
         return paradigms
 
     def rules(self) -> dict[str, list[dict[str, Any]]]:
@@ -161,9 +161,7 @@ class Learned(NamedTuple):
     fit: sl.Fit
 
 
-def learn(
-    table: Table, sounds: Sounds | None = None, grammar: str = "paper", **options: Any
-) -> Learned:
+def learn(table: Table, sounds: Sounds | None = None, **options: Any) -> Learned:
     """Learn a table's rules. The options are those of `sl.learn`; `sounds` defaults to IPA's."""
     sounds = sounds or features.of_ipa(sound for word in table.words for sound in word)
     rules = inflection(len(table.columns), sounds, max(map(len, table.words)))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-PAIRS = Path(__file__).parent.parent / "pairs.py"
+PAIRS = Path(__file__).parents[2] / "docs" / "examples" / "pairs.py"
 NOUNS = "noun\tone\tmany\n" + "".join(
     f"{w}\t{' '.join(w)}\t{' '.join(w + ('s' if w[-1] in 'ptk' else 'z'))}\n"
     for w in ["kat", "dɔɡ", "kʌp", "bɛd", "bʊk", "pɛn", "hat", "lɛɡ", "map", "bi"]

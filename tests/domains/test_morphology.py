@@ -31,7 +31,7 @@ ENGLISH = morphology.english_verbs()
 @pytest.mark.parametrize("seed", [0, 1])
 def test_figure_5_from_half_the_table_in_any_order(seed, tmp_path):
     order = random.Random(seed).sample(range(len(ENGLISH.lexemes)), len(ENGLISH.lexemes))
-    model, fit = morphology.learn(ENGLISH.rows(order[:1500]), grammar="paper")
+    model, fit = morphology.learn(ENGLISH.rows(order[:1500]))
     assert model.rules() == FIGURE_5 and fit.status == "feasible"
     assert morphology.accuracy(model, ENGLISH.rows(order[1500:])) > 0.92
     model.save(tmp_path / "model.json")
@@ -44,7 +44,7 @@ def test_four_lexemes_are_proved_optimal():
     table = ENGLISH.rows(
         [ENGLISH.lexemes.index(name) for name in ("style", "run", "subscribe", "rack")]
     )
-    model, fit = morphology.learn(table, grammar="paper")
+    model, fit = morphology.learn(table)
     assert fit.status == "optimal" and fit.inputs[1] == {"stem": ("ɹ", "ʌ", "n")}
     assert morphology.suffix_lengths(model, table.paradigms)[1] == [0, 0, 1, 0, 2]
 

@@ -1,4 +1,4 @@
-"""A small grammar that several tests share."""
+"""One grammar, for synthesis from examples, from a specification, and from noisy data."""
 
 from typing import Annotated
 
@@ -32,7 +32,19 @@ def variable(x: sl.Input[Digit]) -> Expr:
     return x
 
 
+def spec(program: sl.Program, x: Digit) -> None:
+    assert program(x=x)[1] == 2 * x + 1
+
+
 def noise(output: tuple[int, int], observed: tuple[int, int]) -> None:
     for got, seen in zip(output, observed, strict=True):
         if got != seen:
             sl.cost(12)
+
+
+if __name__ == "__main__":
+    print(sl.synthesize(pairs, examples=[({"x": 1}, (1, 3)), ({"x": 4}, (4, 9))]))
+    print(sl.synthesize(pairs, spec=spec))
+    fit = sl.learn(pairs, [(1, 3), (4, 9), (7, 15), (9, 19), (3, 40)], noise=noise, depth=4)
+    print(fit)
+    assert fit.status == "optimal" and fit.inputs[-1] == {"x": 3}

@@ -1,6 +1,6 @@
 """Rosette's synthesis tasks, enumeration speed, and generalisation from four string examples.
 
-Usage: python synthesis.py [FOLDER_OF_SYGUS_STRING_FILES PEERS]
+Usage: python synthesis_tasks.py [FOLDER_OF_SYGUS_STRING_FILES PEERS]
 """
 
 import random
