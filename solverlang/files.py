@@ -129,11 +129,13 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     if not rows:
         raise InputError(f"{path}: the file is empty")
     width = Counter(map(_filled, rows)).most_common(1)[0][0]
-    fitting = (
-        i
-        for i, row in enumerate(rows)
-        if sum(map(bool, map(str.strip, row.cells))) >= min(width, 2)
-    )
+
+    def is_title(index: int) -> bool:
+        cells = sum(map(bool, map(str.strip, rows[index].cells)))
+        set_apart = index + 1 < len(rows) and rows[index + 1].line > rows[index].line + 1
+        return cells < min(width, 2) or (set_apart and _filled(rows[index]) < width)
+
+    fitting = (index for index in range(len(rows)) if not is_title(index))
     named = (
         i
         for i, row in enumerate(rows)

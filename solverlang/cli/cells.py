@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,10 @@ def _integer(text: str) -> int:
     text = text.replace("\N{MINUS SIGN}", "-")
     with contextlib.suppress(ValueError):
         return int(text, 0)
+    if re.fullmatch(r"[-+]?\d(\.\d+)?[eE]\+?\d{1,2}", text):  # and 1200 as 1.2E+03
+        if (number := Fraction(text)).denominator != 1 or abs(number) >= 10**11:
+            raise ValueError  # a larger one has lost its last digits
+        return int(number)
     whole, _, zeros = text.partition(".")  # spreadsheets write 3 as 3.0
     if zeros.strip("0") or len(zeros) == 3:  # but 1.000 is a thousand in many of them
         raise ValueError

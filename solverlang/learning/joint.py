@@ -78,9 +78,8 @@ class Joint:
         unknowns: dict[str, Value] = {}
 
         def with_unknowns() -> None:
-            unknowns.update(
-                {name: running.fresh(kind, name) for name, kind in problem.unknown.items()}
-            )
+            for name, kind in problem.unknown.items():
+                unknowns[name] = snapshot(running.fresh(kind, name))
             for name, kind in problem.unknown.items():
                 cost(
                     calls.call(kind.bits, unknowns[name])

@@ -9,7 +9,8 @@ from solverlang.errors import AnnotationError, Timeout
 from solverlang.queries.query import replay, start, unexplored_reason, unknowns
 from solverlang.solvers.session import check
 from solverlang.terms import operators as ops
-from solverlang.terms.build import and_, apply, not_, or_
+from solverlang.terms.build import and_, any_of, apply, not_, or_
+from solverlang.terms.finite import Finite
 from solverlang.terms.rewriting import substitute, variables
 from solverlang.terms.term import FALSE, Term, renamed, terms_made
 from solverlang.tracer import calls, operators, running
@@ -21,7 +22,7 @@ from solverlang.types.annotations import type_of
 from solverlang.types.base import Type
 from solverlang.types.symbolic import Value, wrap
 
-_MOST_LISTED = 10_000
+_MOST_LISTED, _MOST_SPELLED_OUT = 10_000, 256
 
 
 def forall(predicate: Callable[..., object], *types: Any) -> bool:
@@ -72,14 +73,18 @@ def _gives(run: Run, wanted: bool) -> Term:
 
 
 def _symbolic_witness(predicate: Any, annotations: tuple[Any, ...], wanted: bool) -> Term:
-    trace, first_id = current(), terms_made()
+    trace, first_id, types = current(), terms_made(), _types(predicate, annotations)
 
     def for_some(formula: Term) -> Term:
         copies = {name: renamed(name) for name in variables([formula]) if name.id >= first_id}
+        domains = [Finite().domain(name) or () for name in copies]
+        if 0 < math.prod(map(len, domains)) <= _MOST_SPELLED_OUT:  # which needs no quantifier
+            rows = itertools.product(*domains)
+            return any_of(substitute(formula, dict(zip(copies, row, strict=True))) for row in rows)
         bound = list(copies.values())
         return not_(apply(ops.FORALL, *bound, not_(substitute(formula, copies))))
 
-    run = running.isolated(lambda: _body(predicate, _types(predicate, annotations)))
+    run = running.isolated(lambda: _body(predicate, types))
     for inner, outer in (
         (run.endings.unlifted, trace.endings.unlifted),
         (run.endings.unrolled, trace.endings.unrolled),

@@ -14,6 +14,7 @@ from solverlang.solvers.session import Answer, check
 from solverlang.terms.rewriting import Model
 from solverlang.terms.term import Term
 from solverlang.tracer import calls, running
+from solverlang.tracer.iteration import Iterator
 from solverlang.tracer.lines import Line, is_users, raising_line
 from solverlang.tracer.places import Place
 from solverlang.tracer.primitives import Excluded
@@ -22,8 +23,9 @@ from solverlang.tracer.state import Ending
 from solverlang.types.annotations import hints, type_of
 from solverlang.types.base import Type
 from solverlang.types.decoding import Decoder, snapshot
-from solverlang.types.symbolic import Value
+from solverlang.types.symbolic import SymBool, Value
 
+_GENERATOR, _NO_CODE = 0x20, (lambda: None).__code__  # the flag of a generator's code
 MISTAKES = (TypeError, NameError, AttributeError)  # bugs in the code, not properties of an input
 
 
@@ -224,7 +226,25 @@ class Query:
                 invoke(calls.call, function, {name: given[name] for name in names if name in given})
             )
 
-        return running.run(body, self.settings, self.deadline, **hooks)
+        run = running.run(body, self.settings, self.deadline, **hooks)
+        if (
+            isinstance(run.value, Iterator)
+            and getattr(function, "__code__", _NO_CODE).co_flags & _GENERATOR
+        ):
+            raise SolverlangError(
+                f"{where_defined(function)}{name_of(function)} is a generator, so calling it runs "
+                "nothing; loop over it in another function"
+            )
+        return run
+
+    def reject_predicate(self, function: Any = None, run: Run | None = None) -> None:
+        """A function that only returns a truth value was surely meant to assert it."""
+        function, run = function or self.function, run or self.run
+        if type(run.value) is SymBool and not run.endings.asserts and not run.endings.raised:
+            raise SolverlangError(
+                f"{where_defined(function)}{name_of(function)} returns a truth value, which this "
+                "query would ignore; assert it instead"
+            )
 
     def ask(self, *formulas: Term) -> Answer:
         return check(self.settings.solver, self.deadline, *formulas)

@@ -15,7 +15,7 @@ from solverlang.terms.sorts import BOOL
 from solverlang.terms.term import Term, variable
 from solverlang.tracer.lines import Line
 from solverlang.tracer.running import Run
-from solverlang.types.decoding import Decoder
+from solverlang.types.decoding import Decoder, canonical
 
 Function = Callable[..., Any]
 
@@ -38,6 +38,7 @@ class Problem:
         self._begin(Query(function, *start(solver, timeout, unroll)))
 
     def _begin(self, query: Query) -> Self:
+        query.reject_predicate()
         query.raise_mistakes()
         self._query, self._inputs = query, [dict(query.inputs)]
         self._parts: list[tuple[Function, Run]] = [(query.function, query.run)]
@@ -65,6 +66,7 @@ class Problem:
         self._restart_clock()
         try:
             run = self._query.trace(function)
+            self._query.reject_predicate(function, run)
             self._query.raise_mistakes(function, run)
         except BaseException:
             self._query.inputs = dict(self._inputs[-1])
@@ -173,7 +175,7 @@ def solutions(
     with Problem(function, solver=solver, timeout=timeout, unroll=unroll) as problem:
         inputs = problem._query.inputs
         blocked: list[Term] = []
-        unordered: list[dict[str, Any]] = []
+        listed: set[object] = set()
         while True:
             result, model = problem._next(blocked)
             if model is None or result.values is None:
@@ -187,10 +189,9 @@ def solutions(
                 )
             blocked.append(not_(decoder.agreement()))
             problem._session.add(blocked[-1])
-            if (
-                not decoder.met_table or result.values not in unordered
-            ):  # equal, but for their order
-                unordered += [problem._query.values(model)] * decoder.met_table
+            key = canonical(result.values) if decoder.met_table else len(blocked)
+            if key not in listed:
+                listed.add(key)
                 yield result.values
             problem._restart_clock()
         if result.status is Status.UNKNOWN:

@@ -7,6 +7,7 @@ from solverlang.errors import Timeout
 from solverlang.queries.query import Query, depths, disagreement, start, unexplored_reason
 from solverlang.queries.results import Status, Verification
 from solverlang.terms.build import not_
+from solverlang.tracer.iteration import SET_ORDER
 from solverlang.tracer.primitives import Excluded
 from solverlang.tracer.running import reached
 
@@ -43,11 +44,19 @@ def verify(
 
 
 def _verdict(query: Query) -> Verification:
+    query.reject_predicate()
     run = query.run
     answer = query.ask(run.failed)
     if answer.model is not None:
         outcome, values = query.replay(answer.model), query.values(answer.model)
         if outcome.error is None or isinstance(outcome.error, Excluded):
+            for ending in run.endings.excluded:
+                if ending.cause == SET_ORDER:
+                    return Verification(
+                        Status.UNKNOWN,
+                        f"{ending.line}: it fails for some order of this set, though not for the "
+                        "one replayed; sort the set",
+                    )
             disagreement(query.function, values, "fails", outcome)
         result = Verification(Status.REFUTED)
         result.counterexample, result.error = values, outcome.error

@@ -15,7 +15,8 @@ from solverlang.solvers.theories import Census, Theory
 from solverlang.solvers.worker import Reply, Request
 from solverlang.terms.operators import CONST, VAR
 from solverlang.terms.rewriting import Model, conjuncts
-from solverlang.terms.sorts import ATOM
+from solverlang.terms.semantics import LAST_CHARACTER
+from solverlang.terms.sorts import ATOM, STRING
 from solverlang.terms.term import FALSE, Row, Term, flatten, postorder
 
 _LONGEST_WAIT = 3600.0
@@ -125,6 +126,10 @@ class Session:
         self._variables.update({term.value.key: term for term in new if term.op is VAR})
         for op, links, value in flatten(new, self._numbers):
             # Atoms are the user's own objects, which a worker could not unpickle.
+            if links is STRING and max(value, default="") >= chr(LAST_CHARACTER):
+                raise SolverError(
+                    f"{value!r:.40} has a character past those that solvers know (U+2FFFE)"
+                )
             if links is ATOM:
                 value = self._code(value)
             elif op is VAR and value.sort is ATOM:

@@ -87,7 +87,7 @@ class Goal:
             output = calls.call(program, **snapshot(example.inputs))
             control.assert_(operators.compare("Eq", output, example.output))
         if self.spec is not None:
-            inputs.update(fresh_values(self.spec, self.types))
+            inputs.update(snapshot(fresh_values(self.spec, self.types)))
             invoke(calls.call, self.spec, snapshot(inputs), program)
 
     def confirm(self, program: Any, points: Iterable[Inputs] = ()) -> None:

@@ -108,7 +108,8 @@ def _unknown(kind: str, build: Callable[[Holes], Value]) -> Value:
 def _hole(annotation: Any = int) -> Value:
     return snapshot(
         _unknown(
-            "hole", lambda holes: holes.make(lambda: running.fresh(type_of(annotation), "hole"))
+            "hole",
+            lambda holes: holes.make(lambda: snapshot(running.fresh(type_of(annotation), "hole"))),
         )
     )
 

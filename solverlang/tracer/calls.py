@@ -282,14 +282,11 @@ def _call_object(function: Any, args: tuple[Value, ...], keywords: dict[str, Val
         return _construct(function, args, keywords)
     if isinstance(function, functools.partial):
         return call(function.func, *function.args, *args, **{**function.keywords, **keywords})
-    if hasattr(function, "cache_info") or isinstance(function, staticmethod):
-        if (
-            hasattr(function, "cache_info")
-            and native.is_data((args, keywords))
-            and not current().forked
-        ):
-            return _remembered(function, args, keywords)
+    if isinstance(function, staticmethod):
         return call(function.__wrapped__, *args, **keywords)
+    if hasattr(function, "cache_info"):
+        memo = current().hooks.setdefault("cached", {}).setdefault(function, {})
+        return call(_remembered, function.__wrapped__, memo, args, keywords)
     if method := objects.python_method(function, "__call__"):
         return call(method, function, *args, **keywords)
     if id(type(function).__call__) in _models:
@@ -312,13 +309,13 @@ _EXCEPTIONS = (
 )
 
 
-def _remembered(function: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:
+def _remembered(function: Any, memo: Any, args: Any, keywords: Any) -> Any:
     """`functools.cache` within one run, so that symbolic results never reach the real cache."""
-    memo = current().hooks.setdefault("cached", {})
-    key = (function, args, tuple(keywords.items()))
-    if key not in memo:
-        memo[key] = call(function.__wrapped__, *args, **keywords)
-    return memo[key]
+    key = (args, tuple(keywords.items()))
+    if key in memo:
+        return memo[key]
+    result = memo[key] = function(*args, **keywords)
+    return result
 
 
 def _construct(kind: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> Value:

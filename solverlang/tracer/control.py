@@ -1,5 +1,6 @@
 """Branches, loops and exceptions under symbolic guards."""
 
+import sys
 from collections.abc import Callable
 from time import monotonic
 from typing import Any, NoReturn
@@ -9,7 +10,7 @@ from solverlang.terms.term import FALSE, TRUE, Term
 from solverlang.tracer import calls, iteration, objects, operators, splitting
 from solverlang.tracer.lines import users_line
 from solverlang.tracer.state import BREAK, CONTINUE, RAISE, RETURN, Exit, Jump, Thunk, current
-from solverlang.types.symbolic import Sentinel, SymBool, Union, Value, wrap
+from solverlang.types.symbolic import Sentinel, SymBool, Union, Unprintable, Value, wrap
 
 _COMPLETED = Sentinel("completed")
 _PATIENCE_WITH_PLAIN_TESTS = 100  # times `unroll`, since such a loop usually ends by itself
@@ -166,9 +167,11 @@ def relaxed(test: Term) -> Term:
 
 
 def assert_(test: Value, message: Thunk | None = None) -> None:
+    trace = current()
+    trace.endings.asserts = True
     if test is True:
         return
-    trace, holds = current(), operators.truth(test)
+    holds = operators.truth(test)
     failing = not_(relaxed(holds) if "switch" in trace.hooks else holds)
     if message is not None and trace.scope.catching:
         trace.branch(failing, lambda: trace.jump(RAISE, AssertionError(message())), None)
@@ -177,6 +180,12 @@ def assert_(test: Value, message: Thunk | None = None) -> None:
 
 
 def raise_(error: Value, *cause: Value) -> NoReturn:
+    in_a_model = (
+        sys._getframe(1).f_globals.get("__name__", "").startswith("solverlang.tracer.models")
+    )
+    if in_a_model and isinstance(error, BaseException) and error.args:
+        error.args = (Unprintable(),)  # a model's wording is not Python's
+
     def throw(one: Value) -> NoReturn:
         if isinstance(one, type) and issubclass(one, BaseException):
             one = calls.call(one)

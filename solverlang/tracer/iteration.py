@@ -1,7 +1,7 @@
 """Iterators whose state is in logged cells, so that each path has its own position."""
 
 from abc import ABC, abstractmethod
-from collections import abc
+from collections import abc, deque
 from collections.abc import Callable
 from enum import EnumType
 from time import monotonic
@@ -27,6 +27,7 @@ from solverlang.types.symbolic import (
 )
 
 DONE = Sentinel("done")
+SET_ORDER = "the order of a set"
 Body = Callable[[Value], Any]
 
 
@@ -58,9 +59,17 @@ class _OverSequence(Iterator):
 
     def __init__(self, source: Value) -> None:
         self._source, self._position = source, current().cell(0)
+        self._held = contents.read(source) if isinstance(source, deque) else None
 
     def _advance(self, on_end: Callable[[Any], Any]) -> Value:
         source, index = self._source, self._position.value
+        if self._held is not None:
+            resized = operators.compare(
+                "NotEq", *map(sequences.length, (self._held, contents.read(source)))
+            )
+            current().raise_if(
+                operators.truth(resized), RuntimeError, "deque mutated during iteration"
+            )
         current().write(self._position, operators.binary("Add", index, 1))
         if type(index) is int and (
             type(source) in (tuple, str, range) or (type(source) is list and len(source) > 1)
@@ -228,7 +237,7 @@ def _in_any_order(members: Any) -> Value:
     for index, place in enumerate(places):
         apart = all_of(not_(eq(place, earlier)) for earlier in places[:index])
         inside = eq(lt(place, size), lt(integer(index), size))
-        trace.end_if(not_(all_of([apart, inside])), trace.endings.excluded, "the order of a set")
+        trace.end_if(not_(all_of([apart, inside])), trace.endings.excluded, SET_ORDER)
     return contents.sequence(tuple([sequences.select(slots, place) for place in places]), size)
 
 

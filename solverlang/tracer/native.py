@@ -193,10 +193,13 @@ def call(function: Any, args: tuple[Value, ...], keywords: dict[str, Value]) -> 
     return run((args, keywords)) if concrete else splitting.concretely((args, keywords), run, name)
 
 
-def _specimen(value: Value) -> Value:
+def specimen(value: Value) -> Value:
+    """A plain value of the same classes."""
     if isinstance(value, Scalar | SymTuple):
         return python_type(value)(1) if isinstance(value, Scalar) else ()
-    return type(value)() if type(value) in _CONTAINERS else () if type(value) is tuple else value
+    if type(value) is tuple:
+        return tuple(map(specimen, value))
+    return type(value)() if type(value) in _CONTAINERS else value
 
 
 def operate(operation: Any, *operands: Value) -> Value:
@@ -205,7 +208,7 @@ def operate(operation: Any, *operands: Value) -> Value:
         return operation(*operands)
     if all(is_builtin(python_type(operand)) for operand in operands):
         with contextlib.suppress(ArithmeticError, LookupError, ValueError):  # but not TypeError
-            operation(*map(_specimen, operands))
+            operation(*map(specimen, operands))
     kinds = " and ".join(python_type(operand).__name__ for operand in operands)
     return splitting.concretely(
         operands, lambda plain: operation(*plain), f"{operation.__name__} on {kinds}"

@@ -99,6 +99,16 @@ def _with_fallback(usual: Any, missing: Any, value: Value, name: str) -> Value:
     return missing(value, name)
 
 
+def _namespace(value: Value) -> Value:
+    for held in vars(value).values():
+        if type(held) is Union and any(option is UNBOUND for _, option in held.options):
+            splitting.refuse(
+                "the __dict__ of an object whose attributes differ by path cannot be lifted; use "
+                "hasattr"
+            )
+    return vars(value)
+
+
 def _inherited(proxy: Any, name: str) -> Value:
     """An attribute of `super()`."""
     order = proxy.__self_class__.__mro__
@@ -114,6 +124,12 @@ def load_attribute(value: Value, name: str) -> Value:
     if type(value) is super:
         return _inherited(value, name)
     kind = type(value)
+    if name == "__context__" and isinstance(value, BaseException):
+        splitting.refuse(
+            "an exception's __context__ cannot be lifted; use `raise ... from` and __cause__"
+        )
+    if name == "__dict__" and hasattr(value, name):
+        return _namespace(value)
     found = _class_attribute(kind, name)
     if found is not UNBOUND and type(found) is not FunctionType:
         if type(found) is property and found.fget is not None:

@@ -22,6 +22,7 @@ from solverlang.types.symbolic import (
     SymStr,
     SymTuple,
     Union,
+    Unprintable,
     Value,
     is_atom,
     python_type,
@@ -195,7 +196,7 @@ def _identical(a: Value, b: Value) -> Term:
     if kind is bool:
         return eq(term_of(a), term_of(b))
     if (
-        isinstance(a, Symbolic) or isinstance(b, Symbolic) or is_record(a)
+        isinstance(a, Symbolic) or isinstance(b, Symbolic) or kind is tuple or is_record(a)
     ) and not native.is_concrete((a, b)):
         splitting.refuse(f"`is` on a symbolic {kind.__name__} depends on the interpreter; use ==")
     return FALSE
@@ -251,6 +252,8 @@ def compare(name: str, a: Value, b: Value) -> Value:
 
 
 def _compare_objects(name: str, a: Value, b: Value) -> Value:
+    if python_type(a) is python_type(b) is str and Unprintable in (type(a), type(b)):
+        Unprintable().length()
     forward, backward = f"__{_NAMES[name]}__", f"__{_NAMES[_MIRRORED[name]]}__"
     if objects.python_method(a, forward) or objects.python_method(b, backward):
         if name in ("Eq", "NotEq"):

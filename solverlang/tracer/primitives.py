@@ -31,6 +31,7 @@ def assume(condition: object) -> None:
 @intrinsic(assume)
 def _assume(condition: Value) -> None:
     trace = current()
+    trace.endings.asserts = True
     test = control.relaxed(operators.truth(condition))
     # In synthesis, an assumption that the program could bend is a requirement on the program.
     if (bendable := trace.hooks.get("bendable")) and bendable([test, *trace.tests]):

@@ -43,7 +43,7 @@ def cell_name(name: str) -> str:
 
 
 def unsupported(what: str) -> ast.expr:
-    return helper("refuse", text(f"{what} cannot be lifted; rewrite it without"))
+    return helper("refuse", text(f"{what} cannot be lifted; write it another way"))
 
 
 class ExpressionRewriter(ABC):

@@ -169,6 +169,12 @@ class Rewriter(ExpressionRewriter):
 
     def _AugAssign(self, node: ast.AugAssign) -> ast.expr:
         target, op = node.target, text(type(node.op).__name__)
+        if isinstance(target, ast.Name) and isinstance(node.value, ast.Yield):
+            sent = self._fresh()  # the variable cannot change while its own generator is suspended
+            total = helper("in_place", op, self(target), load(sent))
+            return group(
+                [let(sent, self._right_side(node.value)), self.store_name(target.id, total)]
+            )
         if isinstance(target, ast.Name):
             return self.store_name(
                 target.id, helper("in_place", op, self(target), self(node.value))

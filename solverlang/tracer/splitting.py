@@ -73,8 +73,8 @@ def split_term(term: Term, action: Callable[[Any], Value], what: str) -> Value:
     cases = finite().cases(term)
     if cases is None:
         refuse(
-            f"{what} cannot be lifted for a value with more than {MOST_CASES} cases; bound the "
-            "value in its annotation, or give the operation a model with @sl.model"
+            f"{what} has no symbolic model, and this value has more than {MOST_CASES} cases to "
+            "try; compute it another way, or give it a model with @sl.model"
         )
     return by_case([(guard, constant.value) for guard, constant in cases], action)
 

@@ -19,7 +19,7 @@ from solverlang.tracer.lines import Line, users_line
 from solverlang.tracer.paths import Cursor, Path
 from solverlang.tracer.places import Cell, Contents, Name, Place
 from solverlang.types.merging import merge, merge_all
-from solverlang.types.symbolic import Value
+from solverlang.types.symbolic import Unprintable, Value
 
 RETURN, BREAK, CONTINUE, RAISE, YIELD, EXHAUSTED = (1 << bit for bit in range(6))
 Thunk = Callable[[], Value]
@@ -58,6 +58,7 @@ class Endings:
         self.unrolled: list[Ending] = []  # at the `unroll` bound
         self.unlifted: list[Ending] = []
         self.cut_short = False  # some of `unrolled` stopped before the bound, as a first try
+        self.asserts = False  # whether any assertion or assumption was met
         self.costs: list[tuple[Path, Value]] = []
 
 
@@ -197,7 +198,9 @@ class Trace:
         if test is FALSE:
             return
         if self.scope.catching:
-            self.branch(test, lambda: self.jump(RAISE, kind(*args)), None)
+            # Python's own wording varies between versions, so it is not guessed at.
+            error = kind(*args) if kind is KeyError or not args else kind(Unprintable())
+            self.branch(test, lambda: self.jump(RAISE, error), None)
         else:
             self.end_if(test, self.endings.raised, kind)
 

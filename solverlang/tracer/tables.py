@@ -40,9 +40,9 @@ def entries(table: Value) -> tuple[Entry, ...]:
 def _is_plain(table: Any, key: Value) -> bool:
     if type(key) in operators.PLAIN:
         return contents.hidden(table) is None
-    for _, option in key.options if type(key) is Union else [(TRUE, key)]:
-        if type(option).__hash__ is None and type(key) is not Union:
-            raise TypeError(f"unhashable type: '{type(option).__name__}'")
+    for guard, option in key.options if type(key) is Union else [(TRUE, key)]:
+        if type(option).__hash__ is None:
+            current().raise_if(guard, TypeError, "unhashable type")
     return contents.is_plain_key(key) and contents.hidden(table) is None
 
 

@@ -1,5 +1,7 @@
 """Strings whose characters are symbolic."""
 
+import math
+import operator
 from typing import Any
 
 from solverlang.terms import operators as ops
@@ -10,11 +12,13 @@ from solverlang.tracer import arithmetic, calls, native, objects, operators, seq
 from solverlang.tracer.arithmetic import ONE, ZERO
 from solverlang.types.merging import text_term
 from solverlang.types.symbolic import (
+    Scalar,
     SymAtom,
     Symbolic,
     SymBool,
     SymStr,
     Union,
+    Unprintable,
     Value,
     inherits,
     python_type,
@@ -24,16 +28,22 @@ from solverlang.types.symbolic import (
 _MOST_SPELLED_OUT = 256  # strings kept as alternatives before they become one string term
 
 
-class Unprintable(Symbolic):
-    """Text that has no term. It can be a message, but any look at it is refused."""
-
-    __slots__ = ()
-
-    def attribute(self, _: str) -> Value:
-        return self.length()
-
-    def length(self) -> Value:
-        splitting.refuse("text formatted from this symbolic value can only be used as a message")
+def _by_cases(operation: Any, *operands: Value) -> Value:
+    """Text that only Python can make: from each case if there are few, and else unprintable."""
+    if native.is_concrete(operands):
+        return operation(*operands)
+    parts = [
+        part for operand in operands for part in (operand if type(operand) is tuple else [operand])
+    ]
+    symbolic = [part for part in parts if not native.is_concrete(part)]
+    domains = [
+        splitting.finite().domain(p.term) if isinstance(p, Scalar) else None for p in symbolic
+    ]
+    if 0 < math.prod(len(domain or ()) for domain in domains) <= _MOST_SPELLED_OUT:
+        return splitting.concretely(operands, lambda plain: operation(*plain), "formatting")
+    if all(isinstance(part, Scalar) and type(part) is not SymAtom for part in symbolic):
+        operation(*map(native.specimen, operands))  # a wrong format raises whatever the value
+    return Unprintable()
 
 
 def term(value: Value) -> Term:
@@ -89,7 +99,7 @@ def binary(name: str, a: Value, b: Value) -> Any:
             for part, v in zip(rest, values, strict=False)
         ]
         if len(rest) != len(values) or not all(simple):
-            return Unprintable()
+            return _by_cases(operator.mod, a, b)
         return joined(
             first, *[joined(to_str(v), part[1:]) for part, v in zip(rest, values, strict=True)]
         )
@@ -133,7 +143,7 @@ def to_str(value: Value, convert: Any = str) -> Value:
         number = arithmetic.int_term(value)
         negative = apply(ops.CONCAT, const("-", STRING), apply(ops.DIGITS, sub(ZERO, number)))
         return wrap(ite(le(ZERO, number), apply(ops.DIGITS, number), negative))
-    if convert is str and type(value) is SymStr:
+    if convert is str and type(value) in (SymStr, Unprintable):
         return value
     if (
         convert is str
@@ -147,7 +157,7 @@ def to_str(value: Value, convert: Any = str) -> Value:
         own = objects.python_method(value, "__repr__")
     if own is not None and native.module_of(own) != "enum" and not hasattr(own, "__wrapped__"):
         return calls.call(own, value)
-    return convert(value) if native.is_concrete(value) else Unprintable()
+    return _by_cases(convert, value)
 
 
 def formatted(value: Value, conversion: str = "", spec: Value = "") -> Value:
@@ -161,7 +171,7 @@ def formatted(value: Value, conversion: str = "", spec: Value = "") -> Value:
         return calls.call(method, value, spec)
     if type(spec) is str and not spec:
         return to_str(value)
-    return format(value, spec) if native.is_concrete((value, spec)) else Unprintable()
+    return _by_cases(format, value, spec)
 
 
 def joined(*parts: Value) -> Value:

@@ -57,7 +57,27 @@ class RecordType(Type):
         return list(zip(self.fields.values(), value, strict=True))
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
-        return self.make([t.fresh(f"{name}.{key}", constraints) for key, t in self.fields.items()])
+        made = self.make([t.fresh(f"{name}.{key}", constraints) for key, t in self.fields.items()])
+        declared = getattr(self.python, "__dataclass_fields__", {})
+        derived = hasattr(made, "__post_init__") or not all(
+            field.init for field in declared.values()
+        )
+        if derived and declared.keys() == self.fields.keys():
+            constraints.refine(self._initialises, made)
+        return made
+
+    def _initialises(self, instance: Any) -> bool:
+        """Do what the dataclass's `__init__` would, and say whether it accepts these fields."""
+        given = {
+            name: getattr(instance, name)
+            for name, field in instance.__dataclass_fields__.items()
+            if field.init
+        }
+        try:
+            self.python.__init__(instance, **given)
+        except (ValueError, AssertionError, TypeError, ArithmeticError):
+            return False
+        return True
 
     def convert(self, value: Any) -> Any:
         require(isinstance(value, self.python | tuple | list))

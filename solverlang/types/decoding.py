@@ -11,7 +11,17 @@ from solverlang.terms.term import Term, const
 from solverlang.types import contents
 from solverlang.types.functions import SolvedFunction, SymFunction
 from solverlang.types.merging import attributes
-from solverlang.types.symbolic import Entry, Scalar, SymTuple, Table, Union, Value, inherits, wrap
+from solverlang.types.symbolic import (
+    Entry,
+    Scalar,
+    Symbolic,
+    SymTuple,
+    Table,
+    Union,
+    Value,
+    inherits,
+    wrap,
+)
 
 
 def copied(value: Value, convert: Callable[[Value], Value], memo: dict[int, Value]) -> Value:
@@ -26,7 +36,7 @@ def copied(value: Value, convert: Callable[[Value], Value], memo: dict[int, Valu
     if isinstance(value, contents.SEQUENCES + contents.TABLES):
         result = memo[id(value)] = copy.copy(value)
         return contents.write(result, convert(contents.read(value)))
-    if callable(value) or isinstance(value, Enum) or not inherits(kind, "__new__"):
+    if callable(value) or isinstance(value, Enum | Symbolic) or not inherits(kind, "__new__"):
         return value
     if not (stored := attributes(value)):
         return value
@@ -47,7 +57,7 @@ def snapshot(value: Value) -> Value:
             return Union([(guard, convert(option)) for guard, option in part.options])
         if type(part) is Table:
             return Table(tuple(Entry(p, key, convert(item)) for p, key, item in part.entries))
-        return part if isinstance(part, Scalar) else copied(part, convert, memo)
+        return copied(part, convert, memo)
 
     return convert(value)
 
@@ -89,3 +99,16 @@ class Decoder:
     def agreement(self) -> Term:
         """True of just the models under which everything decoded so far is the same."""
         return all_of(eq(term, const(value, term.sort)) for term, value in self._read.items())
+
+
+def canonical(value: Any) -> Any:
+    """A hashable form of a plain value, which ignores only the order of dicts and sets."""
+    if isinstance(value, contents.TABLES):
+        return frozenset(map(canonical, value.items() if isinstance(value, dict) else value))
+    if isinstance(value, (tuple, *contents.SEQUENCES)):
+        return type(value), *map(canonical, value)
+    return (
+        (type(value), canonical(attributes(value)))
+        if hasattr(value, "__dataclass_fields__")
+        else repr(value)
+    )

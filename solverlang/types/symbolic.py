@@ -120,6 +120,25 @@ class Union(Symbolic):
         return "{" + " | ".join(f"{value!r} if {guard!r}" for guard, value in self.options) + "}"
 
 
+class Unprintable(Symbolic):
+    """Text that has no term. It can be a message, but any look at it is refused."""
+
+    __slots__ = ()
+    python = str
+
+    def attribute(self, _: str) -> Value:
+        return self.length()
+
+    def length(self) -> Value:
+        raise LiftError(
+            "this text, formatted from a symbolic value or by Python for an exception, can only "
+            "be used as a message; look at the values themselves"
+        )
+
+    def __repr__(self) -> str:
+        return "<symbolic text>"
+
+
 class Entry(NamedTuple):
     present: Term
     key: Value

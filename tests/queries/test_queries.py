@@ -386,3 +386,27 @@ def test_in_ipython():
         "%xmode Plain\ndef claim(x: sl.Int8):\n    assert helper(x) >= 0\nresult = sl.verify(claim)"
     ).raise_error()
     assert shell.user_ns["result"].counterexample == {"x": -128}
+
+
+def test_a_function_that_would_check_nothing_is_refused():
+    def predicate(x: int):
+        return x > 0
+
+    def generator(x: int):
+        assert x > 0
+        yield x
+
+    with pytest.raises(sl.SolverlangError, match="assert it instead"):
+        sl.solve(predicate)
+    with pytest.raises(sl.SolverlangError, match="is a generator"):
+        sl.verify(generator)
+
+
+@both_solvers
+def test_an_unknown_function_comes_back_callable(solver):
+    def table(f: Callable[[int], int], top: int):
+        assert f(3) == 40 and f(4) == -1 and top < 41
+        assert sl.forall(lambda d: f(d) <= top, Digit)
+
+    values = sl.solve(table, solver=solver).values
+    assert (values["f"](3), values["f"](4), values["top"]) == (40, -1, 40)

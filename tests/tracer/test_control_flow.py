@@ -302,8 +302,7 @@ def case_generator_advanced_by_its_loop(xs: Smalls):
 def summing():
     total = 0
     while total < 5:
-        amount = yield total
-        total += amount
+        total += yield total
 
 
 def case_generator_send(a: Small, b: Small):

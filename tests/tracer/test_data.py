@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Annotated, Literal, NamedTuple
 
+import pytest
 from annotated_types import Interval, Len, MaxLen
 from support import assert_exact, cases
 
@@ -450,6 +451,78 @@ def case_optional_values(a: Small | None, b: Fraction | bool):
     return a is None, (a or 0) + b, isinstance(b, int), -a
 
 
+def case_tee(xs: Keys):
+    a, b = itertools.tee(xs)
+    next(b, None)
+    return list(zip(a, b, strict=False))
+
+
+def case_unhashable_on_one_path(a: Key):
+    return {[] if a == 2 else a: 1}
+
+
+def case_deque_changed_in_its_loop(a: Key):
+    queue = deque([1, 2])
+    for item in queue:
+        if item == a and len(queue) < 3:
+            queue.append(0)
+
+
+@dataclass
+class Doubled:
+    half: Small
+    whole: int = field(init=False)
+
+    def __post_init__(self):
+        if self.half < 0:
+            raise ValueError
+        self.whole = 2 * self.half
+
+
+def test_unknown_dataclasses_are_ones_that_could_be_made():
+    def claim(item: Doubled):
+        assert item.whole == 2 * item.half >= 0
+
+    assert sl.verify(claim).status == "proved"
+
+
+def test_a_cache_is_seen_on_symbolic_arguments():
+    @functools.cache
+    def shared(_):
+        return []
+
+    def claim(a: Key, b: Key):
+        shared(a).append(1)
+        assert bool(shared(b)) == (a == b)
+
+    assert sl.verify(claim).status == "proved"
+
+
+def test_what_depends_on_the_interpreter_is_refused():
+    def identity(a: Key):
+        pair = (a, 1)
+        assert (pair if a else (a, 1)) is not pair or not a
+
+    def namespace(a: Key):
+        node = Node(1, None)
+        if a:
+            node.extra = 1
+        assert "extra" in vars(node)
+
+    def wording(a: Key):
+        try:
+            return 1 // a
+        except ZeroDivisionError as error:
+            assert str(error) != "integer division or modulo by zero"
+
+    def wide_format(n: int):
+        assert f"{n:03d}" != "002"
+
+    for claim in (identity, namespace, wording, wide_format):
+        with pytest.raises(sl.LiftError):
+            sl.verify(claim)
+
+
 @cases(globals())
 def test_agrees_with_cpython(function):
     assert_exact(function)
@@ -466,7 +539,5 @@ def test_a_symbolic_set_may_be_in_any_order():
         assert list(members) == sorted(members)
 
     assert sl.verify(total).status == "proved"
-    try:
-        assert sl.verify(first_is_least).status == "refuted"
-    except sl.ReplayError as error:
-        assert "order of a set" in str(error)
+    result = sl.verify(first_is_least)
+    assert result.status == "refuted" or "some order of this set" in result.reason

@@ -204,6 +204,15 @@ def case_text_and_numbers(s: Text, a: Nibble):
     return str(a), f"{a} {a > 0}", chr(a + 100), int(s)
 
 
+def case_format_specifications(a: Nibble, s: Text):
+    sl.assume(s.isascii())
+    return f"{a:03d}" == "002", format(a, "b"), "%02d" % a, s.zfill(3), s.title()  # noqa: UP031
+
+
+def case_wrong_format_specification(a: int):
+    return f"{a:s}"
+
+
 @cases(globals())
 def test_agrees_with_cpython(function):
     assert_exact(function)

@@ -24,6 +24,7 @@ intrinsic(bool)(lambda value=False: wrap(operators.truth(value)))
 intrinsic(repr)(lambda value: text.to_str(value, repr))
 intrinsic(format)(lambda value, spec="": text.formatted(value, "", spec))
 intrinsic(slice)(slice)
+intrinsic(vars)(lambda value: objects.get_attribute(value, "__dict__"))
 for _wrapper in (property, staticmethod, classmethod, bitvec):
     intrinsic()(_wrapper)
 

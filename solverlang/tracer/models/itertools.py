@@ -115,6 +115,23 @@ def _filter_false(predicate: Any, iterable: Any) -> Any:
     return (item for item in iterable if not (item if predicate is None else predicate(item)))
 
 
+@lazy(itertools.tee)
+def _tee(iterable: Any, n: int = 2) -> Any:
+    source, seen = iter(iterable), list[Any]()
+    return tuple([_shared(source, seen) for _ in range(n)])
+
+
+def _shared(source: Any, seen: list[Any]) -> Iterator[Any]:
+    index = 0
+    while True:
+        if index == len(seen):
+            seen.append(step(source))
+        if seen[index] is DONE:
+            return
+        yield seen[index]
+        index += 1
+
+
 @lazy(itertools.compress)
 def _compress(data: Any, selectors: Any) -> Any:
     return (item for item, keep in zip(data, selectors, strict=False) if keep)

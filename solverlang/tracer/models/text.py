@@ -17,7 +17,7 @@ from solverlang.terms.term import variable
 from solverlang.tracer import calls, native, sequences, splitting, text
 from solverlang.tracer.calls import in_python, intrinsic
 from solverlang.tracer.state import current
-from solverlang.types.symbolic import SymAtom, Symbolic, SymStr, Union, Value, wrap
+from solverlang.types.symbolic import SymAtom, Symbolic, SymStr, Union, Unprintable, Value, wrap
 
 _LAST_IN_PYTHON = 0x10FFFF
 refuse = intrinsic()(splitting.refuse)
@@ -239,6 +239,21 @@ method(str.ljust)(lambda whole, width, fill=" ": whole + fill * (width - len(who
 method(str.rjust)(lambda whole, width, fill=" ": fill * (width - len(whole)) + whole)
 
 
+@method(str.zfill)
+def _zero_filled(whole: str, width: int) -> str:
+    signs = whole.startswith(("+", "-"))
+    return whole[:signs] + "0" * (width - len(whole)) + whole[signs:]
+
+
+@method(str.title)
+def _titled(whole: str) -> str:
+    result, inside = "", False
+    for character in whole:
+        result += character.lower() if inside else character.upper()
+        inside = character.lower() != character.upper()
+    return result
+
+
 @cache
 def _ranges(test: Any) -> list[tuple[int, int]]:
     edges = [
@@ -305,7 +320,7 @@ def _format(template: Value, /, *args: Value, **keywords: Value) -> Value:
         parts.append(literal)
         if field is not None:
             if not (field == "" or field.isdigit() or field.isidentifier()) or "{" in (spec or ""):
-                return text.Unprintable()
+                return Unprintable()
             value = (
                 keywords[field]
                 if field.isidentifier()
