@@ -1,5 +1,6 @@
 """Finding a command, running it, and reporting its errors in one line."""
 
+import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -73,6 +74,8 @@ def _commands(wanted: str) -> dict[str, Command]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads would spin as numpy loads
     parser = _Parser(prog="solverlang", description=solverlang.__doc__)
     parser.add_argument(

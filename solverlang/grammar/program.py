@@ -12,6 +12,7 @@ from solverlang.grammar.markers import Role
 from solverlang.grammar.rules import Parameter, Rule
 from solverlang.tracer import calls
 from solverlang.types.base import Type
+from solverlang.types.decoding import snapshot
 from solverlang.types.symbolic import Symbolic, Value, python_type
 from solverlang.types.wrapping import Wrapping
 
@@ -55,9 +56,11 @@ def applier(rule: Rule, slots: Sequence[Any], function: Callable[..., Value]) ->
             parts = [argument(parameter._replace(count=None), one) for one in held]
             return lambda environment: tuple([part(environment) for part in parts])
         if parameter.role is Role.HOLE:
-            return lambda _: held
+            return lambda _: snapshot(held) if parameter.type.mutable else held
         if parameter.is_child:
             return held if parameter.role is Role.CHILD else partial(Deferred, held)
+        if parameter.type.mutable:  # each rule has a copy of its own, which it may change
+            return lambda environment: snapshot(_variable(parameter.name, environment))
         return partial(_variable, parameter.name)
 
     match [argument(parameter, held) for parameter, held in rule.grouped(slots)]:

@@ -219,6 +219,7 @@ class Translator:
 
     def __init__(self, module: Module, variables: list[str]) -> None:
         self.module, self.variables = module, variables
+        self.copies = False  # whether some rule has statements, and so may change an input
         self._functions: dict[str, ast.FunctionDef] = {}
 
     def _argument(self, parameter: Parameter, held: Any, scope: dict[str, ast.expr]) -> ast.expr:
@@ -232,7 +233,10 @@ class Translator:
         if parameter.role is Role.CHILD:
             return self.expression(held, scope)
         if parameter.role is not Role.LAZY:
-            return scope.get(parameter.name, _name(parameter.name))
+            variable = scope.get(parameter.name, _name(parameter.name))
+            if not (parameter.type.mutable and self.copies):
+                return variable
+            return ast.Call(_name(self.module.reference(copy.deepcopy, "deepcopy")), [variable], [])
         defaults = [scope.get(name, ast.Constant(None)) for name in self.variables]
         names = [ast.arg(name) for name in self.variables]
         body = self.expression(held, {name: _name(name) for name in self.variables})
@@ -266,6 +270,7 @@ class Translator:
             argument = arguments[name] = self._argument(parameter, held, scope)
             simple &= isinstance(argument, ast.Name | ast.Constant) or uses[name] == 1
             simple &= parameter.role is not Role.LAZY or plainly_called[name] == 1
+        self.copies |= bool(before)
         if not simple:
             return ast.Call(
                 _name(self.module.reference(rule.function, rule.name)), list(arguments.values()), []
@@ -291,7 +296,9 @@ def to_python(program: Program, name: str) -> str:
     if not name.isidentifier() or keyword.iskeyword(name):
         raise GrammarError(f"{name!r} cannot name a Python function")
     module = Module([name, *inputs, *used])
-    body = Translator(module, used).expression(program, {key: _name(key) for key in inputs})
+    translator, scope = Translator(module, used), {key: _name(key) for key in inputs}
+    body = translator.expression(program, scope)
+    body = translator.expression(program, scope) if translator.copies else body
     last_needed = max([index for index, key in enumerate(inputs) if key in used], default=-1)
     signature = [key if index <= last_needed else f"{key}=None" for index, key in enumerate(inputs)]
     if any(key not in used for key in list(inputs)[: last_needed + 1]):

@@ -189,11 +189,11 @@ class Unrolled:
                     if environment is outermost
                     else and_(trace.context, trace.cursor.path.term)
                 )
-                outcomes[key] = (
-                    running.isolated(partial(self._choose, node, environment, evaluate), shared),
-                    environment,
-                )
-            return _resume(outcomes[key][0])
+                run = running.isolated(partial(self._choose, node, environment, evaluate), shared)
+                # The writes that made the value are undone when the arm that first needs it ends.
+                outcomes[key] = run._replace(value=snapshot(run.value)), environment
+            value = _resume(outcomes[key][0])
+            return snapshot(value) if node.rules[0].result.mutable else value
 
         outermost = environment
         return evaluate(self._root, environment)

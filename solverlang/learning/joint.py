@@ -8,7 +8,7 @@ from solverlang.errors import SolverlangError
 from solverlang.grammar.penalties import Penalties, least_bits
 from solverlang.grammar.program import Program, symbolic_runner
 from solverlang.grammar.unrolling import Shape, Unrolled
-from solverlang.learning.problem import Inputs, Option, Problem, Row
+from solverlang.learning.problem import Inputs, Option, Problem, Row, check_silent
 from solverlang.queries.query import MISTAKES, ending_in, name_of, unexplored_reason
 from solverlang.queries.results import Status
 from solverlang.solvers.session import check
@@ -69,7 +69,8 @@ class Joint:
             self._prior.charge(guard, bits)
 
     def _observe(self, row: Row, inputs: dict[str, Value]) -> None:
-        calls.call(self.problem.noise, self._run({**row.given, **inputs}), row.observation)
+        noise = self.problem.noise
+        check_silent(noise, calls.call(noise, self._run({**row.given, **inputs}), row.observation))
 
     def _trace(self, item: Item, deadline: Deadline) -> _Traced:
         problem, row = self.problem, item.row

@@ -107,8 +107,7 @@ def learn(
                 deadline.check()
                 if outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
                     proved = (
-                        f" (nothing up to depth {level} is better; pass depth={level} to stop "
-                        "there)"
+                        f" (no program up to depth {level} is better; depth= bounds the search)"
                     )
         except Timeout as error:
             outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")

@@ -11,10 +11,11 @@ from solverlang.config import Settings
 from solverlang.errors import InputError
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import coerced
+from solverlang.queries.query import where_defined
 from solverlang.tracer.primitives import assume
 
 Inputs = dict[str, Any]
-Noise = Callable[[Any, Any], None]
+Noise = Callable[[Any, Any], object]
 _MOST_LISTED = 4096  # values of the inputs that plain evaluation tries one by one
 
 
@@ -33,6 +34,14 @@ class Hints(NamedTuple):
 def exact(output: Any, observed: Any) -> None:
     """The noise model that allows no noise."""
     assume(output == observed)
+
+
+def check_silent(noise: Noise, returned: Any) -> None:
+    if returned is not None:
+        raise InputError(
+            f"{where_defined(noise)}the noise model returns a value, which would be ignored; pay "
+            "with sl.cost(bits)"
+        )
 
 
 class Option(NamedTuple):
@@ -109,7 +118,6 @@ class Problem:
             raise InputError("every observation must be given the same inputs")
         self.unknown = {name: kind for name, kind in grammar.inputs.items() if name not in supplied}
         self.input_names = [*supplied, *self.unknown]
-        self.mutable = any(kind.python in (list, dict, set) for kind in grammar.declared.values())
 
     def _checked(self, inputs: Inputs) -> Inputs:
         declared = self.grammar.declared

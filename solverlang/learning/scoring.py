@@ -8,13 +8,12 @@ from solverlang.deadline import Deadline
 from solverlang.errors import SolverlangError, Timeout
 from solverlang.grammar.program import Program
 from solverlang.learning.joint import Item, Joint
-from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row
+from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row, check_silent
 from solverlang.learning.results import Explanation
 from solverlang.queries.query import MISTAKES, start
 from solverlang.queries.results import Status
 from solverlang.tracer.lines import raising_line
 from solverlang.tracer.primitives import Excluded, metering
-from solverlang.types.decoding import snapshot
 
 UNEXPLAINED = Explanation(None, 0.0, math.inf)
 
@@ -25,7 +24,7 @@ def noise_bits(
     """What running a program and the noise model cost, on the meter of a `metering` block."""
     meter[0] = 0.0
     try:
-        problem.noise(run(given), row.observation)
+        check_silent(problem.noise, problem.noise(run(given), row.observation))
     except MISTAKES as error:
         raise SolverlangError(
             f"{raising_line(error)}: {type(error).__name__} on the observation "
@@ -47,14 +46,7 @@ class Scorer:
         self._by_output: dict[Any, Option] | None = None
 
     def noise_bits(self, row: Row, inputs: Inputs, meter: list[float]) -> float:
-        environment = {**row.given, **inputs}
-        return noise_bits(
-            self.problem,
-            row,
-            self.program.run,
-            snapshot(environment) if self.problem.mutable else environment,
-            meter,
-        )
+        return noise_bits(self.problem, row, self.program.run, {**row.given, **inputs}, meter)
 
     def with_inputs(self, rows: Sequence[Row], options: Sequence[Option]) -> list[Explanation]:
         with metering() as meter:
@@ -76,9 +68,7 @@ class Scorer:
             self._by_output = {}
             for option in options:
                 try:
-                    self._by_output.setdefault(
-                        repr(self.program.run(snapshot(option.inputs))), option
-                    )
+                    self._by_output.setdefault(repr(self.program.run(option.inputs)), option)
                 except (Exception, Excluded):
                     continue
         found = self._by_output.get(repr(row.observation))

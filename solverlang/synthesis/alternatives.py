@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solverlang.deadline import Deadline
-from solverlang.errors import AnnotationError, GrammarError, InputError, Timeout
+from solverlang.errors import AnnotationError, GrammarError, Timeout
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import Program
 from solverlang.grammar.unrolling import Shape, checked_depth
@@ -55,7 +55,7 @@ def programs(
 
     Each differs from all those before it on some input. Of programs that agree on a sample of
     inputs, only the shortest is listed, and a hole with many values gets only likely ones.
-    The time-out is for each program, and raises `Timeout`.
+    No rule may run a child on other inputs. The time-out is for each program, and raises `Timeout`.
     """
     settings, deadline = start(None, timeout, None)
     checked_depth(depth)
@@ -63,11 +63,7 @@ def programs(
     given = [example.inputs for example in goal.examples]
     shape = Shape(grammar, names := list(given[0] if given else grammar.inputs))
     try:
-        if (points := strategy.example_points(shape, goal.examples, depth, settings)) is None:
-            raise InputError(
-                f"the grammar's programs give {grammar.types[grammar.start]}, and an example's "
-                "output is not one"
-            )
+        points = strategy.example_points(shape, goal.examples, depth, settings)
         tested = np.arange(len(points))
         points.extend(_probes(grammar, names, given, _PROBES))
         bank = Bank(

@@ -13,11 +13,13 @@ from solverlang.queries.query import (
     plain_call,
     replay,
     unknowns,
+    where_defined,
 )
 from solverlang.tracer import calls, control, operators
 from solverlang.tracer.primitives import Excluded
+from solverlang.tracer.state import current
 from solverlang.types.decoding import snapshot
-from solverlang.types.symbolic import Value
+from solverlang.types.symbolic import Value, python_type
 
 Inputs = dict[str, Any]
 
@@ -88,7 +90,12 @@ class Goal:
             control.assert_(operators.compare("Eq", output, example.output))
         if self.spec is not None:
             inputs.update(snapshot(fresh_values(self.spec, self.types)))
-            invoke(calls.call, self.spec, snapshot(inputs), program)
+            result = invoke(calls.call, self.spec, snapshot(inputs), program)
+            if python_type(result) is bool and not current().endings.asserts:
+                raise InputError(
+                    f"{where_defined(self.spec)}{name_of(self.spec)} returns a truth value, which "
+                    "would be ignored; assert it instead"
+                )
 
     def confirm(self, program: Any, points: Iterable[Inputs] = ()) -> None:
         """Replay the program in plain Python, on the examples and on inputs of the

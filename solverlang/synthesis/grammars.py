@@ -15,6 +15,7 @@ from solverlang.queries.results import Status
 from solverlang.solvers.session import check
 from solverlang.synthesis import strategy
 from solverlang.synthesis.denotations import Rebinds, is_scalar, scalar_term
+from solverlang.synthesis.enumeration.productions import MOST_FILLINGS
 from solverlang.synthesis.formulas import Specification, Unknown
 from solverlang.synthesis.goals import Goal
 from solverlang.synthesis.results import Outcome, Synthesis
@@ -30,6 +31,7 @@ from solverlang.tracer.state import current
 from solverlang.types.decoding import Decoder
 from solverlang.types.symbolic import Value, wrap
 
+_SUSPICIOUSLY_LARGE = 14  # rules, past which a program may be spelling out a constant
 _POLISH = 1.0  # seconds for deeper levels to offer a shorter program
 
 
@@ -167,15 +169,17 @@ class GrammarTask:
             )
         except Rebinds:
             return [(solver, 1)]
-        if points is None:
-            kind = self.grammar.types[self.grammar.start]
-            raise InputError(
-                f"the grammar's programs give {kind}, and an example's output is not one"
-            )
         return strategy.enumeration_plan(
             strategy.from_examples(points, self.deadline, True, self.report),
             solver,
             lambda: points.space,
+        )
+
+    def _has_open_holes(self) -> bool:
+        """Whether some number can be one that enumeration would not have guessed."""
+        holes = [slot.type for rule in self.grammar for slot in rule.slots if not slot.is_child]
+        return any(
+            kind.python is not str and (kind.size or math.inf) > MOST_FILLINGS for kind in holes
         )
 
     def solve(self, method: str) -> Synthesis:
@@ -190,6 +194,20 @@ class GrammarTask:
             return Synthesis(
                 Status.IMPOSSIBLE if outcome.proved else Status.UNKNOWN, outcome.reason
             )
+        if (
+            method == "auto"
+            and not outcome.proved
+            and outcome.method != "the solver"
+            and outcome.programs[0].size > _SUSPICIOUSLY_LARGE
+            and self._has_open_holes()
+        ):
+            other = strategy.first_settled([(self._by_solver, 1)], self.deadline.within(_POLISH))
+            if other.programs and other.programs[0].bits <= outcome.programs[0].bits + 1e-9:
+                outcome = (
+                    other
+                    if other.proved or other.programs[0].bits < outcome.programs[0].bits - 1e-9
+                    else outcome
+                )
         program: Program = outcome.programs[0]
         models = [*self._allowed, *self.spec.counterexamples] if self.spec else []
         self.goal.confirm(program, [Decoder(model)(self._inputs) for model in models])

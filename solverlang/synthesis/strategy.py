@@ -7,7 +7,7 @@ from typing import Any
 
 from solverlang.config import Settings
 from solverlang.deadline import Deadline
-from solverlang.errors import Timeout
+from solverlang.errors import InputError, Timeout
 from solverlang.grammar.program import Program, coerced
 from solverlang.grammar.unrolling import Shape
 from solverlang.solvers.session import Session
@@ -30,7 +30,8 @@ from solverlang.terms.term import FALSE, TRUE, Term, postorder, renamed
 
 Report = Callable[[str], None]
 _FIRST_GLANCE = 0.4  # seconds that the solver gets before enumeration, to find unlisted constants
-_LEAST_POLISH = 0.6
+_LEAST_POLISH, _BEFORE_RESTATING = 0.6, 2.0
+_LONGEST_RESTATED = 200  # terms
 
 
 Method = Callable[[Deadline], Outcome]
@@ -74,8 +75,7 @@ def example_points(
     examples: Sequence[tuple[dict[str, Any], Any]],
     depth: int | None,
     settings: Settings,
-) -> Points | None:
-    """None if an output is not of the grammar's type, so that no program can give it."""
+) -> Points:
     grammar = shape.grammar
     kind = grammar.types[grammar.start]
     rows = [
@@ -83,11 +83,12 @@ def example_points(
         for inputs, _ in examples
     ]
     outputs = [coerced(kind, output) for _, output in examples]
-    if any(
-        output != given or not kind.admits(output)
-        for output, (_, given) in zip(outputs, examples, strict=True)
-    ):
-        return None
+    for number, (output, (_, given)) in enumerate(zip(outputs, examples, strict=True), 1):
+        if output != given or not kind.admits(output):
+            raise InputError(
+                f"the grammar's programs give {kind}, but the output of example {number} is "
+                f"{given!r:.80}"
+            )
     seen = [
         *guesses.text_constants(
             [(row.values(), output) for row, output in zip(rows, outputs, strict=True)]
@@ -155,10 +156,8 @@ class FromFormula:
             return [*modest, (solver, 1)]
         if self.spec.pointwise() is None:
             return [(self.by_horn_clauses, 0.9), (self.by_cases, 0.3), *modest, (solver, 1)]
-        return [
-            (self.by_cases, 0.8),
-            *enumeration_plan(self.by_enumeration, solver, lambda: self.space),
-        ]
+        *early, mostly, last = enumeration_plan(self.by_enumeration, solver, lambda: self.space)
+        return [(self.by_cases, 0.8), *early, (self.by_restating, 0.5), mostly, last]
 
     def _whatever_the_programs(self, deadline: Deadline) -> Outcome:
         spaces = [
@@ -212,6 +211,29 @@ class FromFormula:
             proved=sampler.hopeless,
             reason="on some input, no output meets the specification" * sampler.hopeless,
         )
+
+    def _restated(self) -> Program | None:
+        """The specification's one expression for the output, if the grammar can say it."""
+        if (single := self.spec.pointwise()) is None:
+            return None
+        users = [term for term in postorder([single.formula]) if single.output in term.args]
+        if (
+            len(users) != 1
+            or users[0].op is not ops.EQ
+            or len(postorder(users)) > _LONGEST_RESTATED
+        ):
+            return None
+        return self._realised(
+            next(a for a in users[0].args if a is not single.output), single.arguments
+        )
+
+    def by_restating(self, deadline: Deadline) -> Outcome:
+        """That is right at once but seldom short, so enumeration has a try first."""
+        if (program := self._restated()) is None or self.spec.refutation([program], self.whole):
+            return Outcome()
+        shorter = first_settled([(self.by_enumeration, 1)], deadline.within(_BEFORE_RESTATING))
+        found = [p for p in shorter.programs if p.bits <= program.bits]
+        return shorter if found else Outcome([program], "restating the specification")
 
     def by_cases(self, deadline: Deadline) -> Outcome:
         single = self.spec.pointwise_part()

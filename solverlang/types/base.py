@@ -38,6 +38,7 @@ class Type(ABC):
 
     name: str
     python: Any = object  # the class of its values, if they share one
+    mutable = False  # whether a value, or a part of one, can be changed in place
     size: int | None = None  # how many values there are; None if infinitely many
 
     def __repr__(self) -> str:

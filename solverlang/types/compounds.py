@@ -39,6 +39,8 @@ class RecordType(Type):
     def __init__(self, python: Any, fields: dict[Any, Type]) -> None:
         self.python, self.fields = python, fields
         self.name = f"tuple{list(fields.values())}" if python is tuple else python.__name__
+        frozen = issubclass(python, tuple) or python.__dataclass_params__.frozen
+        self.mutable = not frozen or any(field.mutable for field in fields.values())
         sizes = [field.size for field in fields.values()]
         self.size = None if None in sizes else math.prod(size or 0 for size in sizes)
 
@@ -109,7 +111,7 @@ class SequenceType(Type):
 
     def __init__(self, python: Any, item: Type, least: int = 0, most: float = math.inf) -> None:
         self.python, self.item, self.least, self.most = python, item, least, most
-        self.name = f"{python.__name__}[{item}]"
+        self.name, self.mutable = f"{python.__name__}[{item}]", python is not tuple or item.mutable
         if most < math.inf:
             self.name += f" of {least} to {most} items" if least < most else f" of {most} items"
         if item.size is not None and most <= 1024:
@@ -169,6 +171,7 @@ class TableType(Type):
         self.python, self.key, self.item = python, key, item
         self.least, self.most = least, min(most, key.size or math.inf)
         self.name = f"{python.__name__}{[key] if item is None else [key, item]}"
+        self.mutable = python is not frozenset
         each = 1 if item is None else item.size
         if key.size is not None and each is not None and self.most <= 1024:
             lengths = range(least, int(self.most) + 1)
@@ -220,6 +223,7 @@ class TableType(Type):
 class UnionType(Type):
     def __init__(self, options: list[Type]) -> None:
         self.options, self.name = options, " | ".join(map(str, options))
+        self.mutable = any(option.mutable for option in options)
         sizes = [option.size for option in options]
         self.size = None if None in sizes else sum(size or 0 for size in sizes)
 
@@ -265,7 +269,7 @@ class RefinedType(Type):
     ) -> None:
         self.base, self.predicates, self.prior = base, predicates, prior
         self.name = " with ".join([base.name, *predicates])
-        self.size, self.python = base.size, base.python
+        self.size, self.python, self.mutable = base.size, base.python, base.mutable
         if predicates and base.size is not None and base.size <= 1 << 16:
             self.size = sum(1 for _ in self.values())
             if not self.size:
@@ -311,7 +315,7 @@ class OpaqueType(Type):
 
     def __init__(self, annotation: Any, reason: str) -> None:
         self.name = getattr(annotation, "__name__", repr(annotation))
-        self.reason = reason
+        self.reason, self.mutable = reason, True
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
         raise AnnotationError(f"{name} cannot be an unknown of type {self}: {self.reason}")

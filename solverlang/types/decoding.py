@@ -23,6 +23,8 @@ from solverlang.types.symbolic import (
     wrap,
 )
 
+_ATOMIC = (int, str, bool, float)
+
 
 def copied(value: Value, convert: Callable[[Value], Value], memo: dict[int, Value]) -> Value:
     """A container or an instance with each part converted; anything else as it is."""
@@ -51,6 +53,8 @@ def snapshot(value: Value) -> Value:
     memo: dict[int, Value] = {}
 
     def convert(part: Value) -> Value:
+        if type(part) in _ATOMIC:
+            return part
         if type(part) is SymTuple:
             return SymTuple(convert(part.slots), part.length)
         if type(part) is Union:

@@ -226,6 +226,47 @@ def test_a_rule_that_rebinds_goes_to_the_solver():
     assert found.method == "the solver" and found.program(x=3) == 48
 
 
+@pytest.mark.parametrize("method", ["enumerate", "solver"])
+def test_rules_may_change_their_arguments(method):
+    Items = Annotated[list[int], sl.Nonterminal("Items")]
+    grammar = sl.Grammar(start=Items)
+    grammar.add_input("xs", Items)
+
+    @grammar.rule
+    def push(a: Items) -> Items:
+        a.append(0)
+        return a
+
+    @grammar.rule
+    def pop(a: Items) -> Items:
+        a.pop()
+        return a
+
+    @grammar.rule
+    def join(a: Items, b: Items) -> Items:
+        return a + b
+
+    found = sl.synthesize(
+        grammar, examples=[({"xs": [3, 1]}, [3, 3, 1, 0])], depth=3, method=method
+    )
+    names = {}
+    exec(found.program.to_python(), names)
+    assert found.program(xs=[5, 6]) == [5, 5, 6, 0] == names["program"]([5, 6])
+
+
+def test_returning_instead_of_asserting_or_paying_is_refused():
+    def spec(program, x: Digit):
+        return program(x=x) == 2 * x
+
+    with pytest.raises(sl.InputError, match="assert it instead"):
+        sl.synthesize(arithmetic, spec=spec)
+    for method in ("enumerate", "joint"):
+        with pytest.raises(sl.InputError, match="pay with sl.cost"):
+            sl.learn(
+                pairs, [(1, 2)], noise=lambda got, seen: 12 * (got != seen), depth=2, method=method
+            )
+
+
 def test_limits_are_not_proofs():
     generator = random.Random(0)
     examples = [({"x": generator.getrandbits(32)}, generator.getrandbits(32)) for _ in range(8)]
@@ -243,7 +284,7 @@ def test_bad_examples_are_explained():
     for examples, message in [
         ([(1, 2)], "must be a pair"),
         ([({"w": 1}, 2)], "the examples give w"),
-        ([({"x": 1}, "a")], "is not one"),
+        ([({"x": 1}, "a")], "the output of example 1 is 'a'"),
         ([], "give examples="),
     ]:
         with pytest.raises(sl.InputError, match=message):

@@ -33,6 +33,12 @@ FILES = {
   ((T String (s " " \"\"\"\" (str.++ T T) (str.substr T I I))) (I Int (0 1 (str.indexof T T I)))))
 (constraint (= (f "ab cd") \"\"\"ab\"\"\")) (constraint (= (f "x\\u{e9}z y") \"\"\"x\\u{e9}z\"\"\"))
 (check-synth)""",
+    "let and zero": """(synth-fun f ((x Int)) Int ((Start Int (x z 1 (div Start 0) (+ Start Start) (let ((z Int Start)) Start)))))
+(declare-var x Int) (constraint (= (f x) (+ (* 2 x) 1)))
+(check-synth)""",
+    "widths": """(synth-fun f ((x (_ BitVec 16))) (_ BitVec 8))
+(declare-var x (_ BitVec 16)) (constraint (= (f x) (bvadd ((_ extract 15 8) x) #x37)))
+(check-synth)""",
     "no grammar": """(synth-fun f ((x (_ BitVec 4)) (p Bool)) (_ BitVec 4))
 (declare-var x (_ BitVec 4)) (declare-var p Bool) (assume (bvult x #x8))
 (constraint (= (bvadd (f x p) (f x p)) (ite p (bvmul x #x2) #x0)))

@@ -34,7 +34,7 @@ from solverlang.types.base import Type
 from solverlang.types.symbolic import term_of
 
 Key = tuple[str, int | None]  # a nonterminal, and the depth that its programs must keep within
-_MOST_FILLINGS = 256
+MOST_FILLINGS = 256
 _EXACT = 1 << 16  # costs are whole numbers of this fraction of a bit
 _FAILED = object()
 
@@ -296,12 +296,12 @@ class Space:
     def _productions(self, rule: Rule, guess: Callable[[Type], list[Any]]) -> list[Production]:
         kinds = [slot.type for slot in rule.slots if not slot.is_child]
         own = self.grammar.rule_bits[rule.name]
-        guessed = math.prod(kind.size or math.inf for kind in kinds) > _MOST_FILLINGS
+        guessed = math.prod(kind.size or math.inf for kind in kinds) > MOST_FILLINGS
         pools = [
             guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values())
             for kind in kinds
         ]
-        rows = itertools.islice(itertools.product(*pools), _MOST_FILLINGS)
+        rows = itertools.islice(itertools.product(*pools), MOST_FILLINGS)
         if guessed:
             self.guessed[rule] = list(zip(kinds, pools, strict=True))
         return [

@@ -1,6 +1,7 @@
 """A `synth-fun`'s grammar as an `sl.Grammar`, whose programs print as SMT-LIB."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -28,7 +29,7 @@ _NUMBERS = "(Constant $) (+ $ $) (- $ $) (- $) (* $k $) (ite Bool $ $)"
 _DEFAULT_RULES = {
     "Bool": "true false (not Bool) (and Bool Bool) (or Bool Bool) (= Bool Bool)",
     "Int": f"0 1 {_NUMBERS} (mod $ $+) (div $ $+)",
-    "Real": f"0.0 1.0 {_NUMBERS}",
+    "Real": f"0.0 1.0 {_NUMBERS} (/ $ 2.0)",
     "String": (
         '"" (Constant $) (str.++ $ $) (str.replace $ $ $) (str.substr $ Int Int) (str.from_int '
         "Int) (ite Bool $ $)"
@@ -91,11 +92,38 @@ def _default_rules(
         )
         if sort in (INT, REAL):
             groups.append((f"{names[sort]} constant", sort, rules("(Constant $)", sort)))
+        for other in [other for other in sorts if sort.width and other.width and other is not sort]:
+            gap = other.width - sort.width
+            heads = (
+                [
+                    f"extract {low + sort.width - 1} {low}"
+                    for low in dict.fromkeys([*range(0, gap, sort.width), gap])
+                ]
+                if gap > 0
+                else [f"zero_extend {-gap}", f"sign_extend {-gap}"]
+            )
+            groups[list(sorts).index(sort)][2].extend(
+                Form([parse(f"(_ {head})")[0], names[other]]) for head in heads
+            )
         if sort is STRING:
             groups[list(sorts).index(INT)][2].extend(
                 rules("(str.len $) (str.to_int $) (str.indexof $ $ Int)", sort)
             )
     return groups + [(" divisor", INT, [str(n) for n in range(2, 17)])] * (INT in sorts)
+
+
+def _mentions(part: Expression, names: set[str]) -> bool:
+    return (
+        part in names if isinstance(part, str) else any(_mentions(inner, names) for inner in part)
+    )
+
+
+def _let_bound(part: Expression) -> Iterator[str]:
+    if isinstance(part, Form):
+        if part[:1] == ["let"] and len(part) == 3:
+            yield from (unparse(binding[0]) for binding in part[1] if binding)
+        for inner in part:
+            yield from _let_bound(inner)
 
 
 class Function:
@@ -124,6 +152,13 @@ class Function:
             )
         self.grammar = Grammar(Annotated[type_for(result, line).python, Nonterminal(start)])
         self.divides = False
+        self.abridged = False  # whether productions were left out, so that nothing is infeasible
+        local = {
+            name
+            for _, _, productions in groups
+            for part in productions
+            for name in _let_bound(part)
+        }
         self._shapes: dict[str, Expression] = {}
         for nonterminal, sort, productions in groups:
             for production in productions:
@@ -133,8 +168,10 @@ class Function:
                         for key, parameter in parameters.items():
                             if parameter.sort is reader.sort(wanted, where):
                                 self._add(nonterminal, sort, key, where)
-                    case ["LocalVariable", _]:
-                        raise FormError(where, "LocalVariable is not supported")
+                    case _ if _mentions(
+                        production, {"let", "LocalVariable", *local} - parameters.keys()
+                    ):
+                        self.abridged = True  # a `let` adds brevity, but seldom anything else
                     case _:
                         self._add(nonterminal, sort, production, where)
         self.grammar.declared |= self.inputs
@@ -188,8 +225,6 @@ class Function:
                     )
                 case ["Constant", wanted]:
                     return slot(f" {len(parameters)}", Role.HOLE, self._reader.sort(wanted, line))
-                case ["let", *_]:
-                    raise FormError(line, "let inside a grammar is not supported")
                 case ["_", *_] | []:
                     return part
             copy = Form([part[0], *map(marked, part[1:])])
@@ -215,6 +250,9 @@ class Function:
         )
         self.divides |= defined is not TRUE
         meaning = Lambda(tuple(scope.values()), substitute(body, closed))
+        if any(t.op is CALL and t.value[0] in unspecified for t in postorder([meaning.body])):
+            self.abridged = True  # it always divides by zero
+            return
         if any(
             t.op is CALL or (t.op is VAR and t not in meaning.parameters)
             for t in postorder([meaning.body])

@@ -50,9 +50,10 @@ def solve(text: str, *, solver: str | None = None, timeout: float | None = None)
                 plan = methods.plan()
             outcome = strategy.first_settled(plan, deadline)
         if not outcome.programs:
+            abridged = any(function.abridged for function in file.functions)
             return (
                 Answer(Status.IMPOSSIBLE, "infeasible")
-                if outcome.proved and not file.divides
+                if outcome.proved and not file.divides and not abridged
                 else Answer(Status.UNKNOWN, "fail", reason=outcome.reason)
             )
         goal.confirm(outcome.programs[0])
