@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from solverlang.errors import SettingsError
 
+LOCAL = "local"
+
 
 class Settings(NamedTuple):
     """The settings in force for one query."""
@@ -18,6 +20,8 @@ class Settings(NamedTuple):
     unroll: int = 256
     memory: int = 2048
     progress: bool = True
+    executor: str = LOCAL
+    workers: int | None = None  # one for each core, or each worker of the cluster
 
 
 def _number(kind: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -38,6 +42,15 @@ def _name(value: Any) -> str:
     return value.strip()
 
 
+def _executor(value: Any) -> str:
+    name = _name(value)
+    if name.lower() == LOCAL:
+        return LOCAL
+    if not name.startswith(("tcp://", "tls://")):
+        raise ValueError(value)
+    return name
+
+
 _SWITCH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "solver": (_name, "the name of a solver"),
@@ -45,6 +58,8 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "unroll": (_number(int), "a positive whole number"),
     "memory": (_number(int), "a positive whole number of megabytes"),
     "progress": (lambda value: _SWITCH[str(value).lower()], "true or false"),
+    "executor": (_executor, f'"{LOCAL}" or the address of a Dask scheduler, "tcp://HOST:PORT"'),
+    "workers": (_number(int), "a positive whole number"),
 }
 _PREFIX = "SOLVERLANG_"
 _scoped: ContextVar[tuple[tuple[str, Any], ...]] = ContextVar("settings", default=())
