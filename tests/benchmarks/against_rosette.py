@@ -1,5 +1,6 @@
-"""Times the workloads beside Rosette: python against_rosette.py [FOLDER_OF_RKT_FILES] [--other-
-sizes]
+"""Times the workloads beside Rosette.
+
+Usage: python against_rosette.py [FOLDER_OF_RKT_FILES] [--other-sizes]
 
 Rosette must be on Racket's collection path, and z3 on the PATH.
 """
