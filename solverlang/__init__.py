@@ -19,6 +19,11 @@ _MODULES = {
     "learning.problem": "Hints",
     "learning.results": "Explanation Fit",
     "learning.scoring": "explain",
+    "learning.separate.priors": "Normal Uniform",
+    "learning.separate.records": "match near within",
+    "learning.separate.stepwise": "Stepwise",
+    "learning.separate.unknowns": "sample_inputs",
+    "parallel": "executor parallel_map",
     "queries.export": "formula to_smtlib",
     "queries.optimization": "maximize minimize",
     "queries.quantifiers": "exists forall",
@@ -42,13 +47,14 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names.s
 __all__ = [
     "AnnotationError", "Bound", "Excluded", "Explanation", "Fit", "Grammar", "GrammarError",
     "Hints", "Hole", "Input", "InputError", "Int16", "Int32", "Int64", "Int8", "Lazy",
-    "LiftError", "Nonterminal", "Optimum", "Prior", "Problem", "Program", "ReplayError",
-    "SettingsError", "Solution", "SolverError", "SolverlangError", "Status", "Synthesis",
-    "Timeout", "UInt16", "UInt32", "UInt64", "UInt8", "Verification", "Wrapping", "assume",
-    "bitvec", "choose", "cost", "distinguish", "exists", "explain", "expression", "forall",
-    "formula", "from_pysmt", "hole", "learn", "lift", "maximize", "minimize", "model",
-    "profile", "programs", "settings", "solutions", "solve", "synthesize", "to_pysmt",
-    "to_smtlib", "verify",
+    "LiftError", "Nonterminal", "Normal", "Optimum", "Prior", "Problem", "Program",
+    "ReplayError", "SettingsError", "Solution", "SolverError", "SolverlangError", "Status",
+    "Stepwise", "Synthesis", "Timeout", "UInt16", "UInt32", "UInt64", "UInt8", "Uniform",
+    "Verification", "Wrapping", "assume", "bitvec", "choose", "cost", "distinguish", "executor",
+    "exists", "explain", "expression", "forall", "formula", "from_pysmt", "hole", "learn",
+    "lift", "match", "maximize", "minimize", "model", "near", "parallel_map", "profile",
+    "programs", "sample_inputs", "settings", "solutions", "solve", "synthesize", "to_pysmt",
+    "to_smtlib", "verify", "within",
 ]
 # fmt: on
 
@@ -72,6 +78,11 @@ if TYPE_CHECKING:
     from solverlang.learning.problem import Hints
     from solverlang.learning.results import Explanation, Fit
     from solverlang.learning.scoring import explain
+    from solverlang.learning.separate.priors import Normal, Uniform
+    from solverlang.learning.separate.records import match, near, within
+    from solverlang.learning.separate.stepwise import Stepwise
+    from solverlang.learning.separate.unknowns import sample_inputs
+    from solverlang.parallel import executor, parallel_map
     from solverlang.queries.export import formula, to_smtlib
     from solverlang.queries.optimization import maximize, minimize
     from solverlang.queries.quantifiers import exists, forall

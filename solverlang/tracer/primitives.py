@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 from solverlang.errors import SolverlangError
 from solverlang.terms.build import not_
@@ -14,6 +14,7 @@ from solverlang.tracer.state import ACTIVE, current
 from solverlang.types.symbolic import Value
 
 _meter: ContextVar[list[float] | None] = ContextVar("bits", default=None)
+RECORDER: ContextVar[Any] = ContextVar("recorder", default=None)  # while real inputs are fitted
 
 
 class Excluded(BaseException):
@@ -24,6 +25,8 @@ def assume(condition: object) -> None:
     """Rule out the inputs for which the condition is false here."""
     if ACTIVE.get(None) is not None:
         _assume(condition)
+    elif (recorder := RECORDER.get()) is not None:
+        recorder.assume(condition)
     elif not condition:
         raise Excluded("the condition of sl.assume is false")
 
@@ -50,6 +53,8 @@ def cost(bits: SupportsFloat) -> None:
     """In a noise model: add bits to the description length, on the paths that get here."""
     if ACTIVE.get(None) is not None:
         _cost(bits)
+    elif (recorder := RECORDER.get()) is not None:
+        recorder.cost(bits)
     elif (meter := _meter.get()) is not None:
         meter[0] += checked_bits(bits)
         assume(meter[0] < math.inf)

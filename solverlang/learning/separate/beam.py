@@ -1,0 +1,230 @@
+"""Beam search over chains of statements. A prefix that one observation rules out goes no further."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solverlang.deadline import Deadline
+from solverlang.grammar.markers import Role
+from solverlang.grammar.program import DEEPEST, Program
+from solverlang.grammar.rules import Rule
+from solverlang.learning.problem import Problem, Row
+from solverlang.learning.results import Explanation
+from solverlang.learning.scoring import UNEXPLAINED
+from solverlang.learning.separate.beliefs import Belief, Source
+from solverlang.learning.separate.cheapest import cheapest_first, hole_values
+from solverlang.learning.separate.fitting import Landscape
+from solverlang.learning.separate.stepwise import Step, Stepwise
+from solverlang.learning.separate.unknowns import Found, Unknowns
+
+_MARGIN = 14.0  # bits behind the best prefix
+_MOST_CHILDREN, _MOST_STATEMENTS = 256, 20_000
+_REPLAYED = 8  # matchings to try when one fails in plain Python
+
+
+class Statement(NamedTuple):
+    """A step as this grammar prices it. `after` are inputs that must have been read before."""
+
+    bits: float
+    step: Step
+    parts: tuple[Any, ...]
+    depth: int
+    after: frozenset[str]
+
+
+class Prefix(NamedTuple):
+    bits: float  # of the program and of all the rows
+    program: Program | None
+    beliefs: list[Belief]
+
+
+class _Extension(NamedTuple):
+    bits: float
+    prefix: Prefix
+    statement: Statement
+
+
+class BeamSearch:
+    def __init__(self, problem: Problem, noise: Stepwise, deadline: Deadline) -> None:
+        noise.check(problem.grammar)
+        self.problem, self.grammar, self.noise = problem, problem.grammar, noise
+        self.deadline, self.unknowns = deadline, Unknowns(problem.unknown)
+        self._order = list(range(len(problem.rows)))
+        self._statements: dict[str, list[Statement]] = {}
+        self._twins = self._interchangeable()
+        self._prices = {name: 0.0 for name in self.grammar.inputs}
+        for path, prior in self.unknowns.named.items():
+            self._prices[path[0]] += prior.flat or 0
+
+    def _interchangeable(self) -> dict[str, str]:
+        """For each input that only its own rule reads, the one before it in its nonterminal."""
+        readers = [name for rule in self.grammar for name in rule.inputs]
+        twins, last = {}, {}
+        for rule in self.grammar:
+            if [p.role for p in rule.parameters] == [Role.INPUT] and rule.name in rule.inputs:
+                kind = rule.nonterminal, rule.weight, rule.function
+                if rule.name in self.problem.unknown:
+                    if kind in last and readers.count(rule.name) == 1:
+                        twins[rule.name] = last[kind]
+                    last[kind] = rule.name
+        return twins
+
+    def _root(self, row: Row) -> Belief:
+        source = Source(row, self.unknowns.builders, self.noise.pooled)
+        root: Belief = self.noise.remembered(row, lambda: Belief.initial(source))
+        # The grammar of an earlier query may have lacked some of these inputs.
+        root.source.builders.update(self.unknowns.builders)
+        return root
+
+    def _of_rule(self, rule: Rule, link: int) -> Iterator[Statement]:
+        options: list[list[Any]] = [
+            [None]
+            if index == link
+            else list(
+                itertools.islice(cheapest_first(self.grammar, slot.nonterminal), _MOST_CHILDREN)
+            )
+            if slot.is_child
+            else hole_values(rule, slot)
+            for index, slot in enumerate(rule.slots)
+        ]
+        if math.prod(map(len, options)) > _MOST_STATEMENTS:
+            raise rule.error(f"has over {_MOST_STATEMENTS:,} forms; split it into several stages")
+        for parts in itertools.product(*options):
+            pairs = [p for i, p in enumerate(zip(rule.slots, parts, strict=True)) if i != link]
+            bits = sum([p.bits if slot.is_child else slot.type.bits(p) for slot, p in pairs])
+            depth = 1 + max([p.depth for slot, p in pairs if slot.is_child], default=0)
+            step = self.noise.step(rule, parts)
+            after = {self._twins[name] for name in step.needs if name in self._twins}
+            yield Statement(
+                self.grammar.rule_bits[rule.name] + bits,
+                step,
+                parts,
+                depth,
+                frozenset(after.difference(step.needs)),
+            )
+
+    def _following(self, stage: str) -> list[Statement]:
+        """The statements that can continue a chain of this stage, or begin one for ""."""
+        if stage not in self._statements:
+            found: list[Statement] = []
+            for name in self.noise.stages:
+                for rule in self.grammar.alternatives.get(name, ()):
+                    link = self.noise.link(rule)
+                    if (rule.slots[link].nonterminal if link >= 0 else "") == stage:
+                        found += self._of_rule(rule, link)
+            self._statements[stage] = sorted(found, key=lambda statement: statement.bits)
+        return self._statements[stage]
+
+    def _bits(self, prefix: Prefix, statement: Statement, bound: float) -> float:
+        bits, step = prefix.bits + statement.bits, statement.step
+        for place, index in enumerate(self._order):
+            belief = prefix.beliefs[index]
+            bits += self.problem.rows[index].count * (belief.total_after(step) - belief.total)
+            if bits > bound or bits == math.inf:
+                if bits == math.inf:  # this row is likely to rule out the next statement too
+                    self._order.insert(0, self._order.pop(place))
+                return math.inf
+        return round(bits, 7)
+
+    def _extensions(self, beam: list[Prefix], depth: float, least: float) -> list[_Extension]:
+        """Fixed prices are all paid in the end, so only prefixes that spent alike are rivals."""
+        groups: dict[tuple[str, float], list[_Extension]] = {}
+        for prefix in beam:
+            self.deadline.check()
+            program = prefix.program
+            read, siblings = program.needs if program else set(), set()
+            spent = sum([self._prices[name] for name in read])
+            for statement in self._following(program.rule.nonterminal if program else ""):
+                if statement.depth > depth or not statement.after <= read:
+                    continue
+                step = statement.step
+                price = spent + sum([self._prices[n] for n in step.needs if n not in read])
+                rivals = groups.setdefault((step.rule.nonterminal, price), [])
+                bound = min(least, rivals[0].bits + _MARGIN) if rivals else least
+                if len(rivals) == self.noise.width:
+                    bound = min(bound, rivals[-1].bits - 1e-7)
+                if prefix.bits + statement.bits > bound:
+                    continue
+                if (bits := self._bits(prefix, statement, bound)) == math.inf:
+                    continue
+                if step.noise is not None and not self.unknowns.flat:
+                    # One rule with other parts and the same effect, as in a copy of a copy.
+                    effect = step.rule, round(bits - prefix.bits - statement.bits, 5)
+                    if effect in siblings and effect[1]:
+                        continue
+                    siblings.add(effect)
+                bisect.insort(rivals, _Extension(bits, prefix, statement), key=lambda e: e.bits)
+                del rivals[self.noise.width :]
+        kept = [
+            e for rivals in groups.values() for e in rivals if e.bits <= rivals[0].bits + _MARGIN
+        ]
+        return sorted(kept, key=lambda extension: extension.bits)
+
+    def _extended(self, extension: _Extension) -> Prefix:
+        bits, prefix, (_, step, parts, _, _) = extension
+        if (link := self.noise.link(step.rule)) >= 0:
+            parts = (*parts[:link], prefix.program, *parts[link + 1 :])
+        beliefs = [belief.after(step) for belief in prefix.beliefs]
+        return Prefix(bits, Program(self.grammar, step.rule, parts), beliefs)
+
+    def _replayed(self, belief: Belief) -> Explanation:
+        """The filter's answer, checked in plain Python and refined where it was too rough."""
+        row, found = belief.source.row, belief.hypotheses
+
+        def run(reals: dict[str, Any]) -> None:
+            state, inputs = None, row.given | reals
+            for step in belief.steps:
+                step.judge(state := step.after(state, inputs), row.observation)
+
+        for index in np.argsort(found.bits, kind="stable")[:_REPLAYED]:
+            matching = tuple(found.matching[index].tolist())
+            landscape = Landscape(self.unknowns, belief.priors, run, matching)
+            point = landscape.at(found.mean[index])
+            if point.bits > found.bits[index] - found.precision[index] + 2:
+                point = landscape.descend(point)
+            if point.bits < math.inf:
+                pooling = belief.total - found.bits.min()
+                bits = found.precision[index] + pooling + point.prior_bits
+                bits += self.unknowns.flat_bits(belief.priors)
+                return Explanation(point.inputs, float(bits), point.noise_bits, matching)
+        return UNEXPLAINED
+
+    def explain(self, program: Program, row: Row) -> Explanation:
+        self.deadline.check()
+        belief = self._root(row)
+        for step in self.noise.steps(program):
+            if belief.total_after(step) == math.inf:
+                return UNEXPLAINED
+            belief = belief.after(step)
+        return self._replayed(belief)
+
+    def run(self, depth: float, found: Callable[[Found], None]) -> str:
+        """Reports each better program, and returns why it stopped."""
+        rows, least = self.problem.rows, math.inf
+        beam = [Prefix(0.0, None, [self._root(row) for row in rows])]
+        for _ in range(int(min(depth, DEEPEST))):
+            extensions, beam = self._extensions(beam, depth, least), []
+            for extension in extensions:
+                stage = extension.statement.step.rule.nonterminal
+                if extension.bits >= least:
+                    break
+                prefix = self._extended(extension)
+                assert prefix.program is not None
+                if stage == self.grammar.start:
+                    explanations = list(
+                        itertools.takewhile(
+                            lambda e: e is not UNEXPLAINED, map(self._replayed, prefix.beliefs)
+                        )
+                    )
+                    if len(explanations) == len(rows):
+                        least = prefix.bits
+                        found(Found(prefix.program, explanations))
+                if prefix.program.depth < depth:
+                    beam.append(prefix)
+            if not beam:
+                break
+        return f"a beam of {self.noise.width} prefixes proves nothing about other programs"
