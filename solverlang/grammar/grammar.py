@@ -8,11 +8,13 @@ from typing import Any, TypeVar, overload
 
 from solverlang.errors import GrammarError
 from solverlang.files import FilePath
+from solverlang.grammar.instances import instantiate
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
 from solverlang.grammar.rules import Parameter, Rule, nonterminal_of, read_rule
 from solverlang.types.annotations import type_of
 from solverlang.types.base import Type
+from solverlang.types.generics import is_generic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,6 +35,8 @@ class Grammar:
             )
         self.rules: dict[str, Rule] = {}
         self.types: dict[str, Type] = {self.start: type_of(start)}
+        # The nonterminals that have been written with a type variable, and so have many types.
+        self.generic = frozenset([self.start] if is_generic(self.types[self.start]) else [])
         self.declared: dict[
             str, Type
         ] = {}  # every input that a rule has named, even one since removed
@@ -82,15 +86,18 @@ class Grammar:
         }
         uses = [(rule.nonterminal, rule.result, self.types)]
         uses += [(p.nonterminal, p.type, self.types) for p in rule.parameters if p.is_child]
+        generic = self.generic | {name for name, kind, _ in uses if is_generic(kind)}
         uses += [(p.name, p.type, inputs) for p in rule.parameters if p.role is Role.INPUT]
         for name, kind, known in uses:
-            if known.get(name, kind).name != kind.name:
+            if known is inputs and is_generic(kind):
+                raise rule.error(f"has a type variable in its input {name}; give that one type")
+            if known.get(name, kind).name != kind.name and (known is inputs or name not in generic):
                 raise rule.error(
                     f"is ill-typed: it has {name} as {kind}, but elsewhere that is {known[name]}"
                 )
         for name, kind, known in uses:
             known.setdefault(name, kind)
-        self.rules[rule.name] = rule
+        self.rules[rule.name], self.generic = rule, generic
         self.declared |= inputs
         self._forget()
 
@@ -101,7 +108,9 @@ class Grammar:
     def copy(self, start: Any = None) -> "Grammar":
         """A grammar with the same rules, to which more can be added. It may have another start."""
         other = copy.copy(self) if start is None else Grammar(start)
-        other.rules, other.types = dict(self.rules), {**other.types, **self.types}
+        goal = {other.start: other.types[other.start]} if other.start in self.generic else {}
+        other.rules, other.types = dict(self.rules), {**other.types, **self.types, **goal}
+        other.generic |= self.generic
         other.declared = dict(self.declared)
         other._forget()
         return other
@@ -139,8 +148,15 @@ class Grammar:
 
     @cached_property
     def alternatives(self) -> dict[str, list[Rule]]:
-        """The rules of each nonterminal that the start can reach."""
+        """The rules of each nonterminal that the start can reach.
+
+        A generic nonterminal is split into one for each of its types, once the start has a type.
+        """
         found: dict[str, list[Rule]] = {}
+        if self.generic and not is_generic(goal := self.types[self.start]):
+            found, types = instantiate(list(self), self.generic, self.start, goal)
+            self.types |= types
+            return found
         waiting = [self.start]
         for nonterminal in waiting:
             if nonterminal not in found:
@@ -163,13 +179,19 @@ class Grammar:
     @property
     def inputs(self) -> dict[str, Type]:
         """The inputs that the rules read."""
-        reachable = [rule for rule in self if rule.nonterminal in self.alternatives]
+        names = {rule.name for rules in self.alternatives.values() for rule in rules}
+        reachable = [rule for rule in self if rule.name in names]
         return {
             p.name: p.type for rule in reachable for p in rule.parameters if p.role is Role.INPUT
         }
 
     def check(self) -> None:
         """Raise GrammarError if a nonterminal that the start can reach derives no program."""
+        if is_generic(goal := self.types[self.start]):
+            raise GrammarError(
+                f"the start has the type {goal}, with variables; say which type is wanted, with "
+                f"grammar.copy(start={self.start}[...])"
+            )
         barren = [name for name, height in self.heights.items() if height == math.inf]
         for name in barren:
             if not self.alternatives[name]:

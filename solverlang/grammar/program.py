@@ -13,6 +13,16 @@ from solverlang.grammar.rules import Parameter, Rule
 from solverlang.tracer import calls
 from solverlang.types.base import Type
 from solverlang.types.decoding import snapshot
+from solverlang.types.generics import (
+    Bindings,
+    Tree,
+    renamed,
+    substituted,
+    tree_of,
+    type_from,
+    unify,
+    variables,
+)
 from solverlang.types.symbolic import Symbolic, Value, python_type
 from solverlang.types.wrapping import Wrapping
 
@@ -116,7 +126,7 @@ class Program:
         checked = []
         for slot, part in zip(rule.slots, parts, strict=True):
             if slot.is_child and not (
-                isinstance(part, Program) and part.rule.nonterminal == slot.nonterminal
+                isinstance(part, Program) and part.rule.family == slot.nonterminal
             ):
                 raise GrammarError(
                     f"{slot.name} of the rule {rule.name} must be a program of {slot.nonterminal}, "
@@ -127,7 +137,30 @@ class Program:
                 if slot.is_child
                 else slot.type.checked(part, f"{slot.name} of the rule {rule.name}")
             )
-        return cls(grammar, rule, tuple(checked))
+        program = cls(grammar, rule, tuple(checked))
+        if grammar.generic:
+            program._inferred  # noqa: B018 (it raises if the parts do not fit)
+        return program
+
+    @cached_property
+    def _inferred(self) -> Tree:
+        bindings: Bindings = {}
+        for index, (slot, part) in enumerate(zip(self.rule.slots, self.parts, strict=True)):
+            if slot.is_child:
+                wanted = substituted(tree_of(slot.type), bindings)
+                if not unify(wanted, renamed(part._inferred, index), bindings):
+                    raise GrammarError(
+                        f"{slot.name} of the rule {self.rule.name} must be {type_from(wanted)} "
+                        f"here, but {part} is {part.type}"
+                    )
+        return substituted(tree_of(self.rule.result), bindings)
+
+    @property
+    def type(self) -> Type:
+        """The type of its value: the most general one, if its rules have type variables."""
+        return (
+            type_from(self._inferred) if variables(tree_of(self.rule.result)) else self.rule.result
+        )
 
     @property
     def children(self) -> list["Program"]:

@@ -66,6 +66,7 @@ class Rule:
     """A production and its meaning.
 
     `slots` are what a program stores for it: one entry for each child and each hole, in order.
+    `family` is its nonterminal as written, which a copy made by `at` keeps.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class Rule:
             result,
         )
         self.parameters, self.template, self.weight = tuple(parameters), template, weight
+        self.family = nonterminal
         stored = [p for p in parameters if p.is_child or p.role is Role.HOLE]
         self.slots = tuple([p for p in stored for _ in range(1 if p.count is None else p.count)])
         self.inputs = frozenset([p.name for p in parameters if p.role is Role.INPUT])
@@ -111,6 +113,18 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
+
+    @property
+    def slot_types(self) -> list[Type]:
+        return [slot.type for slot in self.slots]
+
+    def at(self, nonterminal: str, result: Type, parameters: Sequence[Parameter]) -> "Rule":
+        """A copy in which the type variables have values."""
+        copy = Rule(
+            self.name, self.function, nonterminal, result, parameters, self.template, self.weight
+        )
+        copy.family = self.family
+        return copy
 
     def error(self, problem: str) -> GrammarError:
         return GrammarError(f"{where_defined(self.function)}the rule {self.name} {problem}")

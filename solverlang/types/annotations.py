@@ -20,6 +20,7 @@ from solverlang.types.compounds import (
     TableType,
     UnionType,
 )
+from solverlang.types.generics import AppliedType, VariableType
 from solverlang.types.scalars import BoolType, ChoiceType, FunctionType, IntType, RealType, StrType
 from solverlang.types.wrapping import Wrapping
 
@@ -39,6 +40,10 @@ _TESTS: dict[str, Callable[[Any, Any], Any]] = {
 
 def type_of(annotation: Any, _enclosing: tuple[Any, ...] = ()) -> Type:
     """The type that an annotation describes. One that cannot be an unknown says so when asked."""
+    if isinstance(annotation, Type):
+        return annotation
+    if isinstance(annotation, typing.TypeVar):
+        return VariableType(annotation.__name__)
     origin, args = get_origin(annotation), get_args(annotation)
 
     def part(inner: Any) -> Type:
@@ -47,7 +52,8 @@ def type_of(annotation: Any, _enclosing: tuple[Any, ...] = ()) -> Type:
     if any(annotation is outer for outer in _enclosing):
         return OpaqueType(annotation, "it is recursive; describe trees with an sl.Grammar")
     if origin is Annotated:
-        return _constrained(part(args[0]), args[1:])
+        stated = [item for item in args[1:] if isinstance(item, Type)]
+        return _constrained(stated[-1] if stated else part(args[0]), args[1:])
     if alias := getattr(annotation, "__supertype__", None) or getattr(
         annotation, "__value__", None
     ):
@@ -68,6 +74,8 @@ def type_of(annotation: Any, _enclosing: tuple[Any, ...] = ()) -> Type:
         return TableType(_TABLES[origin], part(args[0]), part(args[1]) if args[1:] else None)
     if origin is abc.Callable and args and isinstance(args[0], list):
         return FunctionType([part(arg) for arg in args[0]], part(args[1]))
+    if isinstance(origin, type) and typing.Generic in origin.__mro__:
+        return AppliedType(origin, [part(arg) for arg in args])
     if isinstance(annotation, type) and (found := _class_type(annotation, part)):
         return found
     return OpaqueType(annotation, "the supported annotations are listed in docs/language.md")

@@ -1,0 +1,1 @@
+"""Lifelong learning: the task sequences of HOUDINI."""

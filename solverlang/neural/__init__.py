@@ -1,0 +1,73 @@
+"""Neural programs on the typed DSL. Needs the extra `neural`; see docs/neural.md."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from solverlang.errors import SolverlangError
+
+# Names are imported on first use, because torch takes a second to load.
+_MODULES = {
+    "neural.batches": "Graph List Window",
+    "neural.listing": "candidates",
+    "neural.examples": "Examples",
+    "neural.kinds": "Function Signature Step Value",
+    "neural.layer": "Layer",
+    "neural.library": "Library",
+    "neural.network": "Network",
+    "neural.results": "Found Trial",
+    "neural.searching": "search",
+    "neural.sequence": "learn_sequence",
+    "neural.task": "Task",
+    "neural.templates": "TEMPLATES Template",
+    "neural.training": "evaluate train",
+    "synthesis.top_down": "count_programs",
+    "types.tensors": "Bool Real TensorType",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+# fmt: off
+__all__ = [
+    "TEMPLATES", "Bool", "Examples", "Found", "Function", "Graph", "Layer", "Library", "List",
+    "Network", "Real", "Signature", "Step", "Task", "Template", "TensorType", "Trial", "Value",
+    "Window", "candidates", "count_programs", "evaluate", "learn_sequence", "require", "search",
+    "train",
+]
+# fmt: on
+
+
+def require(*packages: str) -> None:
+    """Raise an error that says how to install the extra, if torch or one of these is missing."""
+    for package in ("torch", *packages):
+        if find_spec(package) is None:
+            raise SolverlangError(
+                f'neural programs need {package}; run: pip install "solverlang[neural]"'
+            )
+
+
+if TYPE_CHECKING:
+    from solverlang.neural.batches import Graph, List, Window
+    from solverlang.neural.examples import Examples
+    from solverlang.neural.kinds import Function, Signature, Step, Value
+    from solverlang.neural.layer import Layer
+    from solverlang.neural.library import Library
+    from solverlang.neural.listing import candidates
+    from solverlang.neural.network import Network
+    from solverlang.neural.results import Found, Trial
+    from solverlang.neural.searching import search
+    from solverlang.neural.sequence import learn_sequence
+    from solverlang.neural.task import Task
+    from solverlang.neural.templates import TEMPLATES, Template
+    from solverlang.neural.training import evaluate, train
+    from solverlang.synthesis.top_down import count_programs
+    from solverlang.types.tensors import Bool, Real, TensorType
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'solverlang.neural' has no attribute {name!r}")
+        require("safetensors")
+        value = globals()[name] = getattr(import_module(f"solverlang.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__
