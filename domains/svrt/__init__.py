@@ -1,0 +1,1 @@
+"""Visual concepts from a few pictures."""

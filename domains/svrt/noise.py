@@ -1,0 +1,134 @@
+"""What a picture costs, given each statement of a program of `grammars/geometry.py`.
+
+Tables have a row and a column for each shape, and are indexed by `sl.match`'s arrays.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+import solverlang as sl
+from solverlang.domains.svrt.parsing import CANVAS, Picture, Table
+from solverlang.grammars import geometry
+from solverlang.grammars.geometry import Drawing, Gap, Pose, Side
+
+_OUTLINE, _ANGLE, _CONTRADICTED, _ONE_MORE = 16.0, 4.5, 5.0, 2.0  # bits
+_SIZE_RANGE, _SIZE_RESOLUTION = math.log(64 / 2), 0.02  # of the logarithm of the radius
+_ANY_SIZE = math.log2(_SIZE_RANGE / _SIZE_RESOLUTION)
+_ANYWHERE = 2 * math.log2(CANVAS)
+CLOSE = 5.0  # pixels
+# The chance of each side (outside, inside, around) and gap (none, small, large), if unsaid.
+_CHANCES = np.array([[0.02, 0.07, 0.85], [0.01, 0.01, 0.01], [0.01, 0.01, 0.01]])
+_GAPS = {Gap.ANY: [0, 1, 2], Gap.NONE: [0], Gap.SMALL: [0, 1], Gap.LARGE: [2]}
+_PAIR = -np.log2(_CHANCES).ravel()
+_GAP_ALONE = -np.log2(_CHANCES / _CHANCES.sum(axis=1, keepdims=True)).ravel()
+_tabulated: Callable[[Callable[..., Table]], Callable[..., Table]] = lambda f: lru_cache(2048)(f)  # noqa: E731
+
+
+@_tabulated
+def _copy_bits(picture: Picture, pose: Pose, sure: bool) -> Table:
+    evidence = picture.evidence(pose)
+    most = _OUTLINE - _ANGLE * (pose in (Pose.TURNED, Pose.MIRRORED))
+    saved = np.where(evidence < -_CONTRADICTED, -math.inf, np.minimum(evidence, most))
+    bits: Table = _OUTLINE - (saved if sure else np.logaddexp2(saved, 0) - 1)
+    return bits
+
+
+@_tabulated
+def _size_bits(picture: Picture, ratio: float, spread: float) -> Table:
+    """Student's t with 5 degrees of freedom, so that one odd size does not decide a class."""
+    miss = np.log(picture.radii[:, None] / picture.radii / ratio) / spread
+    bits: Table = math.log2(2.634 * spread / _SIZE_RESOLUTION) + 3 * np.log2(1 + miss**2 / 5)
+    return bits
+
+
+@_tabulated
+def _kinds(picture: Picture) -> Table:
+    """Indices into the flattened chances. Only the nearest enclosing shape counts as around."""
+    directly = picture.inside & ~(picture.inside @ picture.inside)
+    kinds: Table = 3 * (directly + 2 * directly.T) + (picture.gaps > 0) + (picture.gaps > CLOSE)
+    return kinds
+
+
+@_tabulated
+def _stated_bits(side: Side, gap: Gap, sure: bool) -> Table:
+    allowed = np.zeros((3, 3))
+    allowed[list(Side).index(side), _GAPS[gap]] = 1
+    chances = _CHANCES * allowed / (_CHANCES * allowed).sum()
+    with np.errstate(divide="ignore"):
+        bits: Table = -np.log2(chances if sure else (chances + _CHANCES) / 2).ravel()
+    return bits
+
+
+def _shape(figure: int, picture: Picture) -> Any:
+    return sl.match(figure, len(picture))
+
+
+def outline(drawing: Drawing, picture: Picture) -> None:
+    shape, copy = _shape(drawing.newest, picture), drawing.figures[-1].copy
+    if copy is None:
+        sl.cost(_OUTLINE)
+    else:
+        sl.cost(_copy_bits(picture, copy.pose, copy.sure)[shape, _shape(copy.of, picture)])
+
+
+def size(drawing: Drawing, picture: Picture) -> None:
+    if (stated := drawing.figures[-1].size) is None:
+        sl.cost(_ANY_SIZE)
+    else:
+        bits = _size_bits(picture, stated.ratio, stated.spread)
+        sl.cost(bits[_shape(drawing.newest, picture), _shape(stated.of, picture)])
+
+
+def position(drawing: Drawing, picture: Picture) -> None:
+    figure, shape = drawing.figures[-1], _shape(drawing.newest, picture)
+    centroid = figure.at + figure.offset * picture.radii[shape]
+    sl.near(centroid, picture.centres[shape], drawing.sigma * max(1, picture.pixel), resolution=1)
+
+
+def relations(drawing: Drawing, picture: Picture) -> None:
+    if not drawing.figures:
+        return
+    figure, kinds = drawing.figures[-1], _kinds(picture)
+    shape, stated = _shape(drawing.newest, picture), figure.relation
+    for earlier in range(drawing.newest):
+        kind = kinds[shape, _shape(earlier, picture)]
+        if stated is not None and stated.to == earlier:
+            sl.cost(_stated_bits(stated.side, stated.gap, stated.sure)[kind])
+        elif figure.like not in (None, earlier):
+            model = kinds[_shape(figure.like or 0, picture), _shape(earlier, picture)]
+            sl.assume(kind // 3 == model // 3)
+            sl.cost(_GAP_ALONE[kind])
+        else:
+            sl.cost(_PAIR[kind])
+
+
+def others(drawing: Drawing, picture: Picture) -> None:
+    """The shapes that the program leaves unsaid cost what unrelated ones do, in any order."""
+    said = len(drawing.figures)
+    left = len(picture) - said
+    if drawing.open:
+        sl.cost(_ONE_MORE * left - math.log2(1 - 2**-_ONE_MORE))
+    else:
+        sl.assume(left == 0)
+    sl.cost(left * (_OUTLINE + _ANY_SIZE + _ANYWHERE) - math.log2(math.factorial(left)))
+    if left:
+        bits = _PAIR[_kinds(picture)]
+        shapes = [_shape(figure, picture) for figure in range(said)]
+        paid = sum(bits[a, b] for index, a in enumerate(shapes) for b in shapes[:index])
+        sl.cost(np.triu(bits, 1).sum() - paid)
+
+
+def stepwise() -> sl.Stepwise:
+    """The noise model for `geometry`, or for a copy of it with other rules."""
+    stages = {
+        geometry.Outlined: outline,
+        geometry.Sized: size,
+        geometry.Placed: position,
+        geometry.Related: relations,
+        geometry.Picture: others,
+    }
+    return sl.Stepwise(stages, width=8, pooled=True)

@@ -1,0 +1,360 @@
+"""Pictures as a list of shapes, each said in terms of the earlier ones.
+
+A shape takes four statements: its outline, size, position and relations. Positions are x + y i
+from the centre of a 128-pixel canvas, with y down. Each statement that needs a number reads its
+own from a sequence of inputs. A reference to a shape that does not exist raises IndexError, so
+such a program has no value.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import Enum
+from fractions import Fraction
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from annotated_types import Interval
+
+import solverlang as sl
+
+Points = Sequence[Annotated[complex, sl.Uniform(-64, 64)]]
+Coordinates = Sequence[Annotated[float, sl.Uniform(-64, 64)]]
+Lengths = Sequence[Annotated[float, sl.Uniform(0, 80)]]
+Shifts = Sequence[Annotated[float, sl.Uniform(-80, 80)]]
+Shares = Sequence[Annotated[float, sl.Uniform(0, 1)]]
+Angles = Sequence[Annotated[float, sl.Uniform(-math.pi, math.pi, wraps=True)]]
+Offsets = Sequence[Annotated[complex, sl.Normal(0, 0.15)]]
+
+
+class Pose(Enum):
+    UPRIGHT = "upright"
+    TURNED = "turned by any angle"
+    LEFT_RIGHT = "mirrored left to right"
+    TOP_BOTTOM = "mirrored top to bottom"
+    FACING = "mirrored to face it"
+    MIRRORED = "mirrored at any angle"
+
+
+class Side(Enum):
+    OUTSIDE = "outside"
+    INSIDE = "inside"
+    AROUND = "around"
+
+
+class Gap(Enum):
+    ANY = ""
+    NONE = " and touching"
+    SMALL = " and close to"
+    LARGE = " and far from"
+
+
+class Copy(NamedTuple):
+    of: int
+    pose: Pose
+    sure: bool
+
+
+class Size(NamedTuple):
+    """`spread` is the standard deviation of the logarithm."""
+
+    of: int
+    ratio: float
+    spread: float
+
+
+class Relation(NamedTuple):
+    to: int
+    side: Side
+    gap: Gap
+    sure: bool
+
+
+class Figure(NamedTuple):
+    """`offset` leads from the point `at` to the outline's centroid, in radii.
+
+    `like` is an earlier figure that is inside and around the same ones as this.
+    """
+
+    offset: complex
+    copy: Copy | None = None
+    size: Size | None = None
+    at: complex = 0j
+    relation: Relation | None = None
+    like: int | None = None
+
+
+class Drawing(NamedTuple):
+    """`sigma` is the error of positions. An `open` drawing may have further shapes."""
+
+    sigma: float
+    figures: tuple[Figure, ...] = ()
+    open: bool = False
+
+    @property
+    def newest(self) -> int:
+        return len(self.figures) - 1
+
+    def earlier(self, back: int) -> int:
+        if back > self.newest:
+            raise IndexError("there is no such shape")
+        return self.newest - back
+
+    def at(self, back: int) -> complex:
+        return self.figures[self.earlier(back)].at
+
+    def stride(self, back: int) -> complex:
+        """The step that led to an earlier shape."""
+        return self.at(back) - self.at(back + 1)
+
+    def set(self, **fields: Any) -> "Drawing":
+        return Drawing(self.sigma, (*self.figures[:-1], self.figures[-1]._replace(**fields)))
+
+
+Picture = Annotated[Drawing, sl.Nonterminal("Picture")]
+Outlined = Annotated[Drawing, sl.Nonterminal("Outlined")]
+Sized = Annotated[Drawing, sl.Nonterminal("Sized")]
+Placed = Annotated[Drawing, sl.Nonterminal("Placed")]
+Related = Annotated[Drawing, sl.Nonterminal("Related")]
+Earlier = Annotated[int, sl.Nonterminal("Earlier")]
+geometry = sl.Grammar(start=Picture)
+rule = geometry.rule
+
+
+@rule("the last", weight=1)
+def last() -> Earlier:
+    return 1
+
+
+@rule("the one {back} back", weight=1)
+def further(back: sl.Hole[Annotated[int, Interval(ge=2, le=7), sl.Prior(lambda n: n - 1)]]) -> Earlier:
+    return back
+
+
+@rule("with exact positions:", weight=1)
+def exactly() -> Related:
+    return Drawing(0.45)
+
+
+@rule("with rough positions:", weight=1 / 16)
+def roughly() -> Related:
+    return Drawing(2.0)
+
+
+@rule("{drawing}", weight=1)
+def finish(drawing: Related) -> Picture:
+    return drawing
+
+
+@rule("{drawing}\nand any number more", weight=1 / 64)
+def and_more(drawing: Related) -> Picture:
+    return drawing._replace(open=True)
+
+
+# Outlines
+
+
+@rule("{drawing}\ndraw a new outline", weight=8)
+def new(drawing: Related, offsets: sl.Input[Offsets]) -> Outlined:
+    return Drawing(drawing.sigma, (*drawing.figures, Figure(offsets[len(drawing.figures)])))
+
+
+def _copied(drawing: Drawing, back: int, pose: Pose, sure: bool, offsets: Offsets) -> Drawing:
+    drawing = Drawing(drawing.sigma, (*drawing.figures, Figure(0j)))
+    source = drawing.earlier(back)
+    offset = drawing.figures[source].offset
+    if not sure or pose not in (Pose.UPRIGHT, Pose.LEFT_RIGHT, Pose.TOP_BOTTOM):
+        offset = offsets[drawing.newest]
+    elif pose is not Pose.UPRIGHT:
+        offset = offset.conjugate() * (-1 if pose is Pose.LEFT_RIGHT else 1)
+    return drawing.set(offset=offset, copy=Copy(source, pose, sure))
+
+
+Posed = Annotated[Pose, sl.Prior(lambda pose: 1.0 if pose is Pose.UPRIGHT else math.log2(10))]
+
+
+@rule("{drawing}\ndraw {source} again, {pose.value}", weight=8)
+def copy(
+    drawing: Related, source: Earlier, pose: sl.Hole[Posed], offsets: sl.Input[Offsets]
+) -> Outlined:
+    return _copied(drawing, source, pose, True, offsets)
+
+
+@rule("{drawing}\ndraw a new outline or {source} again, {pose.value}", weight=2)
+def copy_or_new(
+    drawing: Related,
+    source: Earlier,
+    pose: sl.Hole[Literal[Pose.UPRIGHT, Pose.TURNED, Pose.MIRRORED]],
+    offsets: sl.Input[Offsets],
+) -> Outlined:
+    return _copied(drawing, source, pose, False, offsets)
+
+
+# Sizes
+
+
+@rule("{drawing}", weight=6)
+def any_size(drawing: Outlined) -> Sized:
+    return drawing
+
+
+@rule("{drawing}, as large as {other}", weight=6)
+def same_size(drawing: Outlined, other: Earlier) -> Sized:
+    return drawing.set(size=Size(drawing.earlier(other), 1, 0.02))
+
+
+@rule("{drawing}, {ratio} times as large as {other}", weight=3)
+def scaled(drawing: Outlined, ratio: sl.Hole[Literal["1/2", "1", "2"]], other: Earlier) -> Sized:
+    return drawing.set(size=Size(drawing.earlier(other), float(Fraction(ratio)), 0.08))
+
+
+@rule("{drawing}, roughly {ratio} times as large as {other}", weight=5)
+def roughly_scaled(
+    drawing: Outlined, ratio: sl.Hole[Literal["1/4", "1/2", "1", "2", "4"]], other: Earlier
+) -> Sized:
+    return drawing.set(size=Size(drawing.earlier(other), float(Fraction(ratio)), 0.3))
+
+
+# Positions
+
+
+@rule("{drawing}, anywhere", weight=24)
+def anywhere(drawing: Sized, points: sl.Input[Points]) -> Placed:
+    return drawing.set(at=points[drawing.newest])
+
+
+@rule("{drawing}, at the centre", weight=1)
+def centred(drawing: Sized) -> Placed:
+    return drawing.set(at=0j)
+
+
+@rule("{drawing}, where {other} is", weight=1)
+def concentric(drawing: Sized, other: Earlier) -> Placed:
+    return drawing.set(at=drawing.at(other))
+
+
+@rule("{drawing}, across the {axis} from {other}", weight=3)
+def opposite(
+    drawing: Sized,
+    axis: sl.Hole[Literal["vertical midline", "horizontal midline", "centre"]],
+    other: Earlier,
+) -> Placed:
+    point = drawing.at(other) if axis == "centre" else drawing.at(other).conjugate()
+    return drawing.set(at=point if axis == "horizontal midline" else -point)
+
+
+@rule("{drawing}, level with {other}", weight=2)
+def level(drawing: Sized, other: Earlier, coordinates: sl.Input[Coordinates]) -> Placed:
+    return drawing.set(at=1j * drawing.at(other).imag + coordinates[drawing.newest])
+
+
+@rule("{drawing}, above or below {other}", weight=2)
+def plumb(drawing: Sized, other: Earlier, coordinates: sl.Input[Coordinates]) -> Placed:
+    return drawing.set(at=drawing.at(other).real + 1j * coordinates[drawing.newest])
+
+
+@rule("{drawing}, {way} the step that led to {other}", weight=3)
+def step_again(
+    drawing: Sized, way: sl.Hole[Literal["repeating", "reversing"]], other: Earlier
+) -> Placed:
+    return drawing.set(at=drawing.at(1) + drawing.stride(other) * (1 if way == "repeating" else -1))
+
+
+@rule("{drawing}, after a step as long as the one to {other}", weight=2)
+def step_as_long(drawing: Sized, other: Earlier, angles: sl.Input[Angles]) -> Placed:
+    length = abs(drawing.stride(other))
+    return drawing.set(at=drawing.at(1) + length * np.exp(1j * angles[drawing.newest]))
+
+
+@rule("{drawing}, after a turn of {degrees}° and an equal step", weight=2)
+def turn(drawing: Sized, degrees: sl.Hole[Literal[-120, -90, 90, 120]]) -> Placed:
+    return drawing.set(at=drawing.at(1) + drawing.stride(1) * np.exp(1j * math.radians(degrees)))
+
+
+@rule("{drawing}, turning as before", weight=0.5)
+def same_turn(drawing: Sized) -> Placed:
+    return drawing.set(at=drawing.at(1) + drawing.stride(1) ** 2 / drawing.stride(2))
+
+
+def _heading(drawing: Drawing) -> complex:
+    return drawing.stride(1) / abs(drawing.stride(1))
+
+
+@rule("{drawing}, at a right angle to the last two", weight=1)
+def right_angle(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
+    return drawing.set(at=drawing.at(1) + 1j * _heading(drawing) * shifts[drawing.newest])
+
+
+@rule("{drawing}, in line beyond the last two", weight=1.5)
+def beyond(drawing: Sized, lengths: sl.Input[Lengths]) -> Placed:
+    return drawing.set(at=drawing.at(1) + _heading(drawing) * lengths[drawing.newest])
+
+
+@rule("{drawing}, between the last two", weight=1.5)
+def between(drawing: Sized, shares: sl.Input[Shares]) -> Placed:
+    return drawing.set(at=drawing.at(1) - drawing.stride(1) * shares[drawing.newest])
+
+
+@rule("{drawing}, in line with the last two", weight=0.5)
+def in_line(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
+    middle = (drawing.at(1) + drawing.at(2)) / 2
+    return drawing.set(at=middle + _heading(drawing) * shifts[drawing.newest])
+
+
+@rule("{drawing}, midway between the last two", weight=1)
+def midway(drawing: Sized) -> Placed:
+    return drawing.set(at=(drawing.at(1) + drawing.at(2)) / 2)
+
+
+@rule("{drawing}, equally far from the last two", weight=1.5)
+def on_bisector(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
+    middle = (drawing.at(1) + drawing.at(2)) / 2
+    return drawing.set(at=middle + 1j * _heading(drawing) * shifts[drawing.newest])
+
+
+@rule("{drawing}, equally far from the last three", weight=1)
+def circumcentre(drawing: Sized) -> Placed:
+    a, b = drawing.at(2) - drawing.at(1), drawing.at(3) - drawing.at(1)
+    centre = (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * (a.conjugate() * b).imag)
+    return drawing.set(at=drawing.at(1) + centre)
+
+
+@rule("{drawing}, as far as the last is from {hub}", weight=2)
+def orbit(drawing: Sized, hub: Earlier, angles: sl.Input[Angles]) -> Placed:
+    sl.assume(hub > 1)
+    radius = abs(drawing.at(1) - drawing.at(hub))
+    return drawing.set(at=drawing.at(hub) + radius * np.exp(1j * angles[drawing.newest]))
+
+
+# Relations
+
+
+@rule("{drawing}", weight=16)
+def unrelated(drawing: Placed) -> Related:
+    return drawing
+
+
+@rule("{drawing}, {side.value}{gap.value} {other}", weight=16)
+def related(
+    drawing: Placed,
+    side: sl.Hole[Side],
+    gap: sl.Hole[Annotated[Gap, sl.Prior(lambda gap: 1.0 if gap is Gap.ANY else math.log2(6))]],
+    other: Earlier,
+) -> Related:
+    return drawing.set(relation=Relation(drawing.earlier(other), side, gap, True))
+
+
+@rule("{drawing}, {side.value} {other} or not", weight=4)
+def maybe_related(
+    drawing: Placed, side: sl.Hole[Literal[Side.INSIDE, Side.AROUND]], other: Earlier
+) -> Related:
+    return drawing.set(relation=Relation(drawing.earlier(other), side, Gap.ANY, False))
+
+
+@rule("{drawing}, touching {other} or not", weight=2)
+def maybe_touching(drawing: Placed, other: Earlier) -> Related:
+    return drawing.set(relation=Relation(drawing.earlier(other), Side.OUTSIDE, Gap.NONE, False))
+
+
+@rule("{drawing}, inside whatever {other} is inside", weight=3)
+def likewise(drawing: Placed, other: Earlier) -> Related:
+    return drawing.set(like=drawing.earlier(other))
