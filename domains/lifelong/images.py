@@ -134,10 +134,27 @@ def _grey(images: Any, labels: Any, path: Path) -> Pool:
 
 
 def _standardised(pool: Pool) -> Pool:
-    """Each image by itself, since photographs differ so much in light."""
+    """Each image by itself, so that the range of the pixels does not matter."""
     images = pool.images
     deviation, mean = torch.std_mean(images, (1, 2, 3), keepdim=True)
     return Pool(images.sub_(mean).div_(deviation.clamp_(min=1e-6)), pool.labels)
+
+
+def _blurred(images: Tensor) -> Tensor:
+    """By a Gaussian three pixels wide, as a product with a matrix on each side."""
+    rows, columns = (
+        (-((steps - steps[:, None]) ** 2) / 18).softmax(1)
+        for steps in map(torch.arange, images.shape[2:])
+    )
+    return rows @ images @ columns.T
+
+
+def _evenly_lit(pool: Pool) -> Pool:
+    """Local contrast normalisation, for photographs with glare and shadow."""
+    detail = pool.images - _blurred(pool.images)
+    contrast = _blurred(detail.square()).sqrt()
+    floor = 0.3 * contrast.mean((1, 2, 3), keepdim=True) + 1e-6
+    return Pool(detail / (contrast + floor), pool.labels)
 
 
 def _held_out(labels: Tensor, groups: Tensor, share: int) -> Tensor:
@@ -182,6 +199,8 @@ def load(kind: str, folder: str | os.PathLike[str] | None = None) -> Images:
         _standardised(_grey(arrays[f"x_{split}"], arrays[f"y_{split}"], path))
         for split in ("train", "test")
     )
+    if kind == "signs":
+        train, test = _evenly_lit(train), _evenly_lit(test)
     tracks = arrays.get("track_train")
     if tracks is not None and tracks.shape != train.labels.shape:
         raise sl.InputError(f"{path}: track_train must have one entry a training image")

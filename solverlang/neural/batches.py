@@ -192,7 +192,7 @@ class Graph(Generic[A]):
     def of(
         nodes: Any, edges: Any, *, sources: Sequence[int] = (), directed: bool = False
     ) -> "Graph[Tensor]":
-        """A batch of one graph. The edge (a, b) makes a a neighbour of b, and back if undirected."""
+        """A batch of one graph. If directed, the edge (a, b) only makes a a neighbour of b."""
         nodes = torch.as_tensor(nodes)
         pairs = torch.as_tensor(edges, dtype=torch.long, device=nodes.device)
         if pairs.numel() and pairs.shape[1:] != (2,):

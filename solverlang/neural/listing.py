@@ -13,6 +13,7 @@ from solverlang.grammar.rules import Rule
 from solverlang.neural.batches import leaves, map_leaves
 from solverlang.neural.kinds import described, fits
 from solverlang.neural.library import Library
+from solverlang.neural.network import constant
 from solverlang.neural.task import Task
 from solverlang.neural.training import seeded
 from solverlang.neural.units import Maker, Unit, is_new
@@ -92,7 +93,7 @@ class Sieve:
             value: Any = self._units[key]
         else:
             parts = [
-                (lambda _, made=self._value(part, uses): made) if slot.is_child else part
+                constant(self._value(part, uses)) if slot.is_child else part
                 for slot, part in zip(rule.slots, program.parts, strict=True)
             ]
             if fitted := [s.name for s in rule.slots if s.type.python is float]:

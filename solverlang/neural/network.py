@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from solverlang.errors import GrammarError, InputError
-from solverlang.grammar.program import Program, applier
+from solverlang.grammar.program import Program, Runner, applier
 from solverlang.grammar.rules import Parameter, Rule
 from solverlang.neural.batches import List, map_leaves
 from solverlang.neural.examples import as_batch
@@ -15,6 +15,10 @@ from solverlang.neural.kinds import described, fits
 from solverlang.neural.units import Maker, Unit
 from solverlang.types.generics import AppliedType, is_generic
 from solverlang.types.scalars import FunctionType
+
+
+def constant(value: Any) -> Runner:
+    return lambda _: value
 
 
 def _is_fitted(slot: Parameter) -> bool:
@@ -67,19 +71,15 @@ class Network(nn.Module):
     def units(self) -> list[Unit]:
         return list(self._units)  # type: ignore[arg-type]
 
-    def function(self, reading: Callable[[Rule], Callable[..., Any]]) -> Callable[[Any], Any]:
-        """The program's value, where `reading` gives each combinator's meaning."""
+    def _function(self) -> Callable[[Any], Any]:
+        """Made at each call, so that a copy of the network uses its own modules."""
         units, holes = iter(self._units), iter(self.holes)
-
-        def constant(_: Maker) -> Callable[[Any], Any]:
-            unit = next(units)
-            return lambda _: unit
 
         run = self._fold(
             self.program,
-            constant,
+            lambda _: constant(next(units)),
             lambda _: next(holes),
-            lambda rule, parts: applier(rule, parts, reading(rule)),
+            lambda rule, parts: applier(rule, parts, rule.function),
         )
         function: Callable[[Any], Any] = run({})
         return function
@@ -92,7 +92,7 @@ class Network(nn.Module):
         batch = map_leaves(batch, self._numbers)
         if not is_generic(self._takes) and not fits(batch, self._takes):
             raise InputError(f"{self.program} takes {self._takes}, but is given {described(batch)}")
-        return self.function(lambda rule: rule.function)(batch)
+        return self._function()(batch)
 
     def _numbers(self, values: Tensor) -> Tensor:
         first = next(self.parameters(), None)

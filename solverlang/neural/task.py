@@ -158,7 +158,7 @@ class Task:
         """The part of a program's output that the targets speak of."""
         if not fits(output, self.gives):
             raise InputError(
-                f"the task {self.name} gives {self.gives}, but the program gives {described(output)}"
+                f"{self.name} gives {self.gives}, but the program gives {described(output)}"
             )
         return leaves(output) if self.columns is None else leaves(output)[:, self.columns]
 

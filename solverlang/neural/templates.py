@@ -11,7 +11,8 @@ from solverlang.neural.kinds import Signature, width
 from solverlang.types.tensors import Real, TensorType
 
 FEATURES = Real(48, 3, 3)
-_SMALLEST_IMAGE = 6
+_SMALLEST_IMAGE, _LARGE_IMAGE = 6, 26
+_GAIN = 4.0  # lets a level travel further than one weight does in a short training
 
 
 class Template(NamedTuple):
@@ -55,33 +56,46 @@ class Standardised(nn.BatchNorm1d):
         return super().forward(input)
 
 
+def _block(takes: int, gives: int, size: int, padding: int, pooled: bool) -> list[nn.Module]:
+    convolution = nn.Conv2d(takes, gives, size, padding=padding, bias=False)
+    return [convolution, *[nn.MaxPool2d(2)] * pooled, nn.BatchNorm2d(gives), nn.ReLU(inplace=True)]
+
+
 class Convolutional(nn.Module):
     """Three convolutions. An image of any size is brought to `FEATURES`."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.shape = shape if len(shape) == 3 else (1, *shape)
-        large = min(shape[-2:]) >= 20
+        large = min(shape[-2:]) >= _LARGE_IMAGE
         self.layers = nn.Sequential(
-            nn.Conv2d(
-                self.shape[0], 16, 5 if large else 3, 1 + large, 2 if large else 1, bias=False
-            ),
-            nn.BatchNorm2d(16),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(16, 32, 3, padding=0 if large else 1, bias=False),
-            nn.MaxPool2d(2),
-            nn.BatchNorm2d(32),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(32, 48, 3, padding=1, bias=False),
-            nn.AdaptiveMaxPool2d(3),
-            nn.BatchNorm2d(48),
-            nn.ReLU(),
+            *_block(self.shape[0], 16, 5 if large else 3, 0, pooled=large),
+            *_block(16, 32, 3, int(not large), pooled=True),
+            *_block(32, 48, 3, int(not large), pooled=False),
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor) -> Tensor:
         features: Tensor = self.layers(images.reshape(len(images), *self.shape))
+        if features.shape[1:] != FEATURES.shape:
+            features = nn.functional.adaptive_max_pool2d(features, (3, 3))
         return features.contiguous()
+
+
+class Levels(nn.Module):
+    """A soft choice among learned values, plus a small linear term.
+
+    A quantity that is read off an image often has few values, which a linear layer only nears.
+    """
+
+    def __init__(self, units: int, outputs: int, levels: int = 16) -> None:
+        super().__init__()
+        self.choice, self.linear = nn.Linear(units, levels), nn.Linear(units, outputs, bias=False)
+        self.values = nn.Parameter(torch.randn(levels, outputs) / _GAIN)
+
+    def forward(self, x: Tensor) -> Tensor:
+        result: Tensor = self.choice(x).softmax(1) @ (_GAIN * self.values) + 0.02 * self.linear(x)
+        return result
 
 
 class Recurrent(nn.Module):
@@ -167,7 +181,9 @@ def mlp(wanted: Signature, units: int = 96) -> nn.Module | None:
             *[Standardised(width(item))] * wanted.raw,
             nn.Linear(width(item), units),
             nn.ReLU(),
-            nn.Linear(units, width(result)),
+            (Levels if result.atom == "Real" and not wanted.raw else nn.Linear)(
+                units, width(result)
+            ),
             Output(result),
         )
     if item.atom == "Bool" and width(item) > 1 and item != result:  # a value for each class
