@@ -85,9 +85,10 @@ def _print_row(name: str, cells: Sequence[Any]) -> None:
 
 
 def _print_heading(arguments: Namespace, corpus: "Corpus") -> None:
+    evidence = _EVIDENCE[corpus.evidence].format(corpus.unproved)
     print(
         f"{arguments.set}: {len(corpus):,} programs of at most {corpus.size} rules, in "
-        f"{len(corpus.class_sizes):,} classes ({_EVIDENCE[corpus.evidence].format(corpus.unproved)})."
+        f"{len(corpus.class_sizes):,} classes ({evidence})."
     )
     _print_row("score_5, %", list(_COLUMNS.values()))
 

@@ -23,6 +23,7 @@ _STATE, _PRODUCTS, _HINGES, _SHOWN = 8, 16, 16, 4
 _LIMIT = 30.0  # on a state, so that products of products stay finite
 _CLASSES, _MEMBERS = 64, 3  # in a batch
 _RATE, _WARM_UP = 0.01, 20
+_DECAY = 0.2  # without it, rules fit small programs in ways that fail on deeper ones
 _FIRST_PROGRAMS = 300
 _COARSE, _FINE = 1e-1, 1e-3
 
@@ -124,7 +125,11 @@ class Lanes(Network):
 
     def fit(self, lesson: Lesson) -> None:
         corpus, batches = lesson.corpus, _Batches(lesson)
-        optimiser = torch.optim.Adam(self.parameters(), _RATE, betas=(0.9, 0.99), fused=True)
+        groups = [
+            {"params": [self.leaves, self.shown, self.offset], "weight_decay": 0.0},
+            {"params": [self.inner, self.outer], "weight_decay": _DECAY},
+        ]
+        optimiser = torch.optim.AdamW(groups, _RATE, betas=(0.9, 0.99), fused=True)
         for step in range(lesson.steps):
             batch = batches.draw(done := step / lesson.steps)
             lanes = torch.randperm(_LANES)[:_TRAINED_AT_ONCE]
@@ -133,7 +138,8 @@ class Lanes(Network):
             optimiser.zero_grad()
             _contrast(points, torch.tensor(corpus.classes[batch]), resolution).backward()
             nn.utils.clip_grad_norm_(self.parameters(), 1.0)
-            optimiser.param_groups[0]["lr"] = _RATE * min(1, (step + 1) / _WARM_UP, 2 * (1 - done))
+            for group in optimiser.param_groups:
+                group["lr"] = _RATE * min(1, (step + 1) / _WARM_UP, 2 * (1 - done))
             optimiser.step()
             lesson.report(f"step {step + 1:,} of {lesson.steps:,}")
         sample = corpus.nodes[lesson.generator.permutation(lesson.train)[:2000]]

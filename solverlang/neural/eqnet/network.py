@@ -22,7 +22,7 @@ class Level(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """Row 0 of the table of values stands for a missing child. Then come the levels, leaves first."""
+    """Row 0 of the table of values is a missing child. Then come the levels, leaves first."""
 
     levels: list[Level]
     roots: Tensor

@@ -12,7 +12,7 @@ _CLASSES, _MEMBERS, _LONGEST_LABEL = 10, 300, 60
 
 
 def plot(corpus: Corpus, vectors: Array, path: FilePath, positions: Array | None = None) -> None:
-    """Write a PNG of the ten largest classes among some positions, such as a split's unseen ones."""
+    """Write a PNG of the ten largest classes among some positions, such as the unseen ones."""
     from matplotlib.figure import Figure
 
     positions = np.arange(len(corpus)) if positions is None else np.sort(positions)

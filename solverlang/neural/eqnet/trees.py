@@ -77,7 +77,7 @@ def _parent(layers: list[_Layer], joined: Tensor) -> Tensor:
 class Published(Classifier):
     """Residual layers, unit vectors and the subexpression autoencoder (Allamanis et al. 2017)."""
 
-    steps, batch = 2000, 900
+    steps, batch, weight_dropout = 3000, 900, _WEIGHT_DROPOUT
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary)
@@ -133,7 +133,7 @@ class Published(Classifier):
                 if parameter.grad is not None:
                     gradient = parameter.grad.clamp(-_CLIP, _CLIP)
                     square.lerp_(gradient.square(), 1 - _DECAY)
-                    move = gradient * (square + 1e-6).rsqrt()
+                    move = gradient * (square + 1e-10).rsqrt()
                     velocity.mul_(_MOMENTUM).add_(move)
                     parameter.sub_(move.add_(velocity, alpha=_MOMENTUM), alpha=_RATE)
 
