@@ -25,6 +25,7 @@ def _common(parser: ArgumentParser) -> None:
     add("--seed", metavar="N", type=int, default=0, help="also picks the classes")
     add("--learned-only", action="store_true", help="leave out sum and min_plus")
     add("--strategy", choices=["top-down", "evolutionary"], default="top-down")
+    add("--candidates", metavar="N", type=int, help="default: 12, and 4 more for each module")
     add("--steps", metavar="N", type=int, help="how long a finalist trains; default: 1000")
     add("--device", help="default: cuda if there is one, or else cpu")
     add("--parallel", action="store_true", help="train candidates on the executor")
@@ -42,7 +43,7 @@ def _prepare(
     # On networks this small more threads gain little, and they would change the results.
     torch.set_num_threads(1)
     grammar = combinators.without(*PARAMETER_FREE) if arguments.learned_only else combinators
-    names = ("seed", "strategy", "steps", "device", "parallel")
+    names = ("seed", "strategy", "candidates", "steps", "device", "parallel")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     tasks = sequence(arguments.sequence, arguments.data, arguments.seed)
     if arguments.sequence in ("CS3", "LS") and not arguments.json:

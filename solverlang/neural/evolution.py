@@ -8,9 +8,10 @@ from solverlang.neural.listing import Sieve
 
 _POPULATION = 12
 _GENERATIONS = 100
-_DEPTH = 5
+_DEPTH = 4
+_DRAWS = 8
 _ATTEMPTS = 200
-_LARGEST = 16  # rules
+_LARGEST = 12  # rules
 _Path = tuple[int, ...]
 
 
@@ -49,9 +50,15 @@ def evolve(
     tried: set[Program] = set()
     ranked: list[tuple[float, Program]] = []
 
+    def grown(depth: int, nonterminal: str = "") -> Program:
+        """The shortest of a few draws, since most of the prior's mass is on bloated programs."""
+        draws = generator.randint(1, _DRAWS)
+        drawn = [derivations.random(generator, depth, nonterminal) for _ in range(draws)]
+        return min(drawn, key=lambda program: (not sieve.admits(program), program.bits))
+
     def offspring() -> Program:
         if not ranked:
-            return derivations.random(generator, _DEPTH)
+            return grown(_DEPTH)
         # Errors have no scale of their own, so a parent's chance follows its rank.
         chances = [1 / (rank + 1) ** 2 for rank in range(len(ranked))]
         (_, mother), (_, father) = generator.choices(ranked, chances, k=2)
@@ -59,8 +66,7 @@ def evolve(
         if generator.random() < 0.3:
             return child
         path, part = generator.choice(list(_places(child)))
-        grown = derivations.random(generator, max(3, _DEPTH - len(path)), part.rule.nonterminal)
-        return _replaced(child, path, grown)
+        return _replaced(child, path, grown(_DEPTH - len(path), part.rule.nonterminal))
 
     for _ in range(_GENERATIONS):
         room = min(_POPULATION // (2 if ranked else 1), budget - len(seen))

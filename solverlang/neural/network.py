@@ -95,11 +95,9 @@ class Network(nn.Module):
         return self._function()(batch)
 
     def _numbers(self, values: Tensor) -> Tensor:
-        first = next(self.parameters(), None)
-        dtype = values.dtype if values.is_floating_point() else torch.float32
-        return (values[:, None] if values.dim() == 1 else values).to(
-            dtype if first is None else first.dtype
-        )
+        own = values.dtype if values.is_floating_point() else torch.float32
+        dtype = next((weights.dtype for weights in self.parameters() if weights.dim()), own)
+        return (values[:, None] if values.dim() == 1 else values).to(dtype)
 
     def to_json(self, names: Iterator[str]) -> list[Any]:
         """Its program with the holes as fitted, and these names for its units."""
