@@ -9,7 +9,6 @@ such a program has no value.
 import math
 from collections.abc import Sequence
 from enum import Enum
-from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,7 +22,7 @@ Lengths = Sequence[Annotated[float, sl.Uniform(0, 80)]]
 Shifts = Sequence[Annotated[float, sl.Uniform(-80, 80)]]
 Shares = Sequence[Annotated[float, sl.Uniform(0, 1)]]
 Angles = Sequence[Annotated[float, sl.Uniform(-math.pi, math.pi, wraps=True)]]
-Offsets = Sequence[Annotated[complex, sl.Normal(0, 0.15)]]
+Offsets = Sequence[Annotated[complex, sl.Normal(0, 0.19)]]
 
 
 class Pose(Enum):
@@ -63,7 +62,7 @@ class Size(NamedTuple):
 
 
 class Relation(NamedTuple):
-    to: int
+    to: tuple[int, ...]
     side: Side
     gap: Gap
     sure: bool
@@ -116,23 +115,28 @@ Sized = Annotated[Drawing, sl.Nonterminal("Sized")]
 Placed = Annotated[Drawing, sl.Nonterminal("Placed")]
 Related = Annotated[Drawing, sl.Nonterminal("Related")]
 Earlier = Annotated[int, sl.Nonterminal("Earlier")]
+Others = Annotated[tuple[int, ...], sl.Nonterminal("Others")]
+Posed = Annotated[Pose, sl.Prior(lambda pose: 1.0 if pose is Pose.UPRIGHT else math.log2(10))]
+Spaced = Annotated[Gap, sl.Prior(lambda gap: 1.0 if gap is Gap.ANY else math.log2(6))]
 geometry = sl.Grammar(start=Picture)
 rule = geometry.rule
 
 
-@rule("the last", weight=1)
-def last() -> Earlier:
+@rule("the previous one", weight=1)
+def previous() -> Earlier:
     return 1
 
 
 @rule("the one {back} back", weight=1)
-def further(back: sl.Hole[Annotated[int, Interval(ge=2, le=7), sl.Prior(lambda n: n - 1)]]) -> Earlier:
+def further(
+    back: sl.Hole[Annotated[int, Interval(ge=2, le=7), sl.Prior(lambda n: n - 1)]],
+) -> Earlier:
     return back
 
 
 @rule("with exact positions:", weight=1)
 def exactly() -> Related:
-    return Drawing(0.45)
+    return Drawing(0.4)
 
 
 @rule("with rough positions:", weight=1 / 16)
@@ -169,9 +173,6 @@ def _copied(drawing: Drawing, back: int, pose: Pose, sure: bool, offsets: Offset
     return drawing.set(offset=offset, copy=Copy(source, pose, sure))
 
 
-Posed = Annotated[Pose, sl.Prior(lambda pose: 1.0 if pose is Pose.UPRIGHT else math.log2(10))]
-
-
 @rule("{drawing}\ndraw {source} again, {pose.value}", weight=8)
 def copy(
     drawing: Related, source: Earlier, pose: sl.Hole[Posed], offsets: sl.Input[Offsets]
@@ -199,19 +200,25 @@ def any_size(drawing: Outlined) -> Sized:
 
 @rule("{drawing}, as large as {other}", weight=6)
 def same_size(drawing: Outlined, other: Earlier) -> Sized:
-    return drawing.set(size=Size(drawing.earlier(other), 1, 0.02))
+    return drawing.set(size=Size(drawing.earlier(other), 1, 0.01))
 
 
-@rule("{drawing}, {ratio} times as large as {other}", weight=3)
-def scaled(drawing: Outlined, ratio: sl.Hole[Literal["1/2", "1", "2"]], other: Earlier) -> Sized:
-    return drawing.set(size=Size(drawing.earlier(other), float(Fraction(ratio)), 0.08))
+RATIOS = {"a quarter as": 1 / 4, "half as": 1 / 2, "as": 1, "twice as": 2, "four times as": 4}
+Nearby = Literal["half as", "as", "twice as"]
 
 
-@rule("{drawing}, roughly {ratio} times as large as {other}", weight=5)
+@rule("{drawing}, about {ratio} large as {other}", weight=3)
+def scaled(drawing: Outlined, ratio: sl.Hole[Nearby], other: Earlier) -> Sized:
+    return drawing.set(size=Size(drawing.earlier(other), RATIOS[ratio], 0.07))
+
+
+@rule("{drawing}, very roughly {ratio} large as {other}", weight=5)
 def roughly_scaled(
-    drawing: Outlined, ratio: sl.Hole[Literal["1/4", "1/2", "1", "2", "4"]], other: Earlier
+    drawing: Outlined,
+    ratio: sl.Hole[Literal["a quarter as", Nearby, "four times as"]],
+    other: Earlier,
 ) -> Sized:
-    return drawing.set(size=Size(drawing.earlier(other), float(Fraction(ratio)), 0.3))
+    return drawing.set(size=Size(drawing.earlier(other), RATIOS[ratio], 0.3))
 
 
 # Positions
@@ -279,46 +286,46 @@ def _heading(drawing: Drawing) -> complex:
     return drawing.stride(1) / abs(drawing.stride(1))
 
 
-@rule("{drawing}, at a right angle to the last two", weight=1)
+@rule("{drawing}, at a right angle to the previous two", weight=1)
 def right_angle(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
     return drawing.set(at=drawing.at(1) + 1j * _heading(drawing) * shifts[drawing.newest])
 
 
-@rule("{drawing}, in line beyond the last two", weight=1.5)
+@rule("{drawing}, in line beyond the previous two", weight=1.5)
 def beyond(drawing: Sized, lengths: sl.Input[Lengths]) -> Placed:
     return drawing.set(at=drawing.at(1) + _heading(drawing) * lengths[drawing.newest])
 
 
-@rule("{drawing}, between the last two", weight=1.5)
+@rule("{drawing}, between the previous two", weight=1.5)
 def between(drawing: Sized, shares: sl.Input[Shares]) -> Placed:
     return drawing.set(at=drawing.at(1) - drawing.stride(1) * shares[drawing.newest])
 
 
-@rule("{drawing}, in line with the last two", weight=0.5)
+@rule("{drawing}, in line with the previous two", weight=0.5)
 def in_line(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
     middle = (drawing.at(1) + drawing.at(2)) / 2
     return drawing.set(at=middle + _heading(drawing) * shifts[drawing.newest])
 
 
-@rule("{drawing}, midway between the last two", weight=1)
+@rule("{drawing}, midway between the previous two", weight=1)
 def midway(drawing: Sized) -> Placed:
     return drawing.set(at=(drawing.at(1) + drawing.at(2)) / 2)
 
 
-@rule("{drawing}, equally far from the last two", weight=1.5)
+@rule("{drawing}, equally far from the previous two", weight=1.5)
 def on_bisector(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
     middle = (drawing.at(1) + drawing.at(2)) / 2
     return drawing.set(at=middle + 1j * _heading(drawing) * shifts[drawing.newest])
 
 
-@rule("{drawing}, equally far from the last three", weight=1)
+@rule("{drawing}, equally far from the previous three", weight=1)
 def circumcentre(drawing: Sized) -> Placed:
     a, b = drawing.at(2) - drawing.at(1), drawing.at(3) - drawing.at(1)
     centre = (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * (a.conjugate() * b).imag)
     return drawing.set(at=drawing.at(1) + centre)
 
 
-@rule("{drawing}, as far as the last is from {hub}", weight=2)
+@rule("{drawing}, as far from {hub} as the previous one is", weight=2)
 def orbit(drawing: Sized, hub: Earlier, angles: sl.Input[Angles]) -> Placed:
     sl.assume(hub > 1)
     radius = abs(drawing.at(1) - drawing.at(hub))
@@ -328,33 +335,42 @@ def orbit(drawing: Sized, hub: Earlier, angles: sl.Input[Angles]) -> Placed:
 # Relations
 
 
-@rule("{drawing}", weight=16)
+@rule("{other}", weight=8)
+def one(other: Earlier) -> Others:
+    return (other,)
+
+
+@rule("the previous {count}", weight=1)
+def several(count: sl.Hole[Literal[2, 3]]) -> Others:
+    return tuple(range(1, count + 1))
+
+
+def _related(drawing: Drawing, others: Others, side: Side, gap: Gap, sure: bool) -> Drawing:
+    return drawing.set(relation=Relation(tuple(map(drawing.earlier, others)), side, gap, sure))
+
+
+@rule("{drawing}", weight=20)
 def unrelated(drawing: Placed) -> Related:
     return drawing
 
 
-@rule("{drawing}, {side.value}{gap.value} {other}", weight=16)
-def related(
-    drawing: Placed,
-    side: sl.Hole[Side],
-    gap: sl.Hole[Annotated[Gap, sl.Prior(lambda gap: 1.0 if gap is Gap.ANY else math.log2(6))]],
-    other: Earlier,
-) -> Related:
-    return drawing.set(relation=Relation(drawing.earlier(other), side, gap, True))
+@rule("{drawing}, {side.value}{gap.value} {others}", weight=16)
+def related(drawing: Placed, side: sl.Hole[Side], gap: sl.Hole[Spaced], others: Others) -> Related:
+    return _related(drawing, others, side, gap, True)
 
 
-@rule("{drawing}, {side.value} {other} or not", weight=4)
+@rule("{drawing}, {side.value} {others} or not", weight=2)
 def maybe_related(
-    drawing: Placed, side: sl.Hole[Literal[Side.INSIDE, Side.AROUND]], other: Earlier
+    drawing: Placed, side: sl.Hole[Literal[Side.INSIDE, Side.AROUND]], others: Others
 ) -> Related:
-    return drawing.set(relation=Relation(drawing.earlier(other), side, Gap.ANY, False))
+    return _related(drawing, others, side, Gap.ANY, False)
 
 
-@rule("{drawing}, touching {other} or not", weight=2)
-def maybe_touching(drawing: Placed, other: Earlier) -> Related:
-    return drawing.set(relation=Relation(drawing.earlier(other), Side.OUTSIDE, Gap.NONE, False))
+@rule("{drawing}, touching {others} or not", weight=1)
+def maybe_touching(drawing: Placed, others: Others) -> Related:
+    return _related(drawing, others, Side.OUTSIDE, Gap.NONE, False)
 
 
-@rule("{drawing}, inside whatever {other} is inside", weight=3)
+@rule("{drawing}, inside whatever {other} is inside", weight=4)
 def likewise(drawing: Placed, other: Earlier) -> Related:
     return drawing.set(like=drawing.earlier(other))

@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
-import solverlang as sl
 from solverlang.domains.svrt.ink import Source
 from solverlang.domains.svrt.noise import stepwise
 from solverlang.domains.svrt.paper import PaperLearner
 from solverlang.domains.svrt.parsing import Picture, parse
 from solverlang.grammars.geometry import geometry
 
+import solverlang as sl
+from solverlang.progress import progress
+
 GrammarChoice = Literal["extended", "paper"] | sl.Grammar
 Learner = Callable[[Sequence[Picture]], sl.Fit]
 Images = Iterable[Source | Picture]
+_FEW = 15  # images, which take less time than starting workers does
 
 
 def learner(grammar: GrammarChoice) -> Learner:
@@ -22,7 +26,7 @@ def learner(grammar: GrammarChoice) -> Learner:
     if grammar != "extended" and not isinstance(grammar, sl.Grammar):
         raise sl.SettingsError(f'grammar must be "extended", "paper" or a grammar, not {grammar!r}')
     rules, noise = grammar if isinstance(grammar, sl.Grammar) else geometry, stepwise()
-    return lambda pictures: sl.learn(rules, pictures, noise=noise)
+    return partial(sl.learn, rules, noise=noise)
 
 
 def _parsed(images: Images, what: str) -> list[Picture]:
@@ -72,3 +76,14 @@ class Classifier:
         }
         label = min(bits, key=bits.__getitem__)
         return Decision(label if bits[label] < math.inf else None, bits)
+
+    def each(self, images: Images) -> list[Decision]:
+        """Every image is read before any is judged. Many are judged on the executor."""
+        pictures = [parse(image) for image in images]
+        judged = sl.parallel_map(self, pictures) if len(pictures) > _FEW else map(self, pictures)
+        decisions: list[Decision] = []
+        with progress("classifying") as report:
+            for decision in judged:
+                decisions.append(decision)
+                report(f"{len(decisions)} of {len(pictures)} images")
+        return decisions

@@ -3,13 +3,14 @@
 import random
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import solverlang as sl
 from solverlang.domains.svrt.concepts import Classifier, GrammarChoice, NoProgram
 from solverlang.domains.svrt.folders import Problem
+
+import solverlang as sl
 from solverlang.progress import progress
 
 
@@ -34,7 +35,7 @@ class Score(NamedTuple):
 
 
 def trials(
-    problem: Problem, grammar: GrammarChoice, examples: int, count: int, tests: int, seed: int
+    problem: Problem, grammar: GrammarChoice, examples: int, count: int, tests: int, seed: int | str
 ) -> list[Trial]:
     """Each trial has `examples` and `tests` different images of each class."""
     for label, images in problem.items():
@@ -66,7 +67,7 @@ def _run(trial: Trial) -> Score:
     return score
 
 
-def evaluate(planned: dict[str, Sequence[Trial]]) -> dict[str, Score]:
+def evaluate(planned: Mapping[str, Sequence[Trial]]) -> dict[str, Score]:
     """Run each problem's trials on the executor."""
     names = [name for name in planned for _ in planned[name]]
     scores = {name: Score([], []) for name in planned}

@@ -4,28 +4,28 @@ Tables have a row and a column for each shape, and are indexed by `sl.match`'s a
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-
-import solverlang as sl
 from solverlang.domains.svrt.parsing import CANVAS, Picture, Table
 from solverlang.grammars import geometry
 from solverlang.grammars.geometry import Drawing, Gap, Pose, Side
 
-_OUTLINE, _ANGLE, _CONTRADICTED, _ONE_MORE = 16.0, 4.5, 5.0, 2.0  # bits
-_SIZE_RANGE, _SIZE_RESOLUTION = math.log(64 / 2), 0.02  # of the logarithm of the radius
+import solverlang as sl
+
+_OUTLINE, _RELATIONS = 16.0, 24.0  # bits of a shape's price that its statements can save
+_ANGLE, _CONTRADICTED, _ONE_MORE = 4.5, 5.0, 2.0  # bits
+_SIZE_RANGE, _SIZE_RESOLUTION = math.log(64 / 2), 0.01  # of the logarithm of the radius
 _ANY_SIZE = math.log2(_SIZE_RANGE / _SIZE_RESOLUTION)
 _ANYWHERE = 2 * math.log2(CANVAS)
 CLOSE = 5.0  # pixels
 # The chance of each side (outside, inside, around) and gap (none, small, large), if unsaid.
-_CHANCES = np.array([[0.02, 0.07, 0.85], [0.01, 0.01, 0.01], [0.01, 0.01, 0.01]])
+_CHANCES = np.array([[1, 200, 797], [1 / 3] * 3, [1 / 3] * 3]) / 1000
 _GAPS = {Gap.ANY: [0, 1, 2], Gap.NONE: [0], Gap.SMALL: [0, 1], Gap.LARGE: [2]}
 _PAIR = -np.log2(_CHANCES).ravel()
 _GAP_ALONE = -np.log2(_CHANCES / _CHANCES.sum(axis=1, keepdims=True)).ravel()
-_tabulated: Callable[[Callable[..., Table]], Callable[..., Table]] = lambda f: lru_cache(2048)(f)  # noqa: E731
+_tabulated = lru_cache(maxsize=2048)
 
 
 @_tabulated
@@ -39,9 +39,9 @@ def _copy_bits(picture: Picture, pose: Pose, sure: bool) -> Table:
 
 @_tabulated
 def _size_bits(picture: Picture, ratio: float, spread: float) -> Table:
-    """Student's t with 5 degrees of freedom, so that one odd size does not decide a class."""
+    """Student's t with 3 degrees of freedom, so that one odd size does not decide a class."""
     miss = np.log(picture.radii[:, None] / picture.radii / ratio) / spread
-    bits: Table = math.log2(2.634 * spread / _SIZE_RESOLUTION) + 3 * np.log2(1 + miss**2 / 5)
+    bits: Table = math.log2(2.721 * spread / _SIZE_RESOLUTION) + 2 * np.log2(1 + miss**2 / 3)
     return bits
 
 
@@ -54,13 +54,13 @@ def _kinds(picture: Picture) -> Table:
 
 
 @_tabulated
-def _stated_bits(side: Side, gap: Gap, sure: bool) -> Table:
+def _savings(side: Side, gap: Gap, sure: bool) -> Table:
     allowed = np.zeros((3, 3))
     allowed[list(Side).index(side), _GAPS[gap]] = 1
     chances = _CHANCES * allowed / (_CHANCES * allowed).sum()
     with np.errstate(divide="ignore"):
-        bits: Table = -np.log2(chances if sure else (chances + _CHANCES) / 2).ravel()
-    return bits
+        saved: Table = _PAIR + np.log2(chances if sure else (chances + _CHANCES) / 2).ravel()
+    return saved
 
 
 def _shape(figure: int, picture: Picture) -> Any:
@@ -90,36 +90,39 @@ def position(drawing: Drawing, picture: Picture) -> None:
 
 
 def relations(drawing: Drawing, picture: Picture) -> None:
+    """Every pair is paid for as unsaid at the start, and a statement saves on its shape's price.
+
+    A prefix thus gains from a relation when it states it, and nothing by putting it off.
+    """
+    kinds = _kinds(picture)
     if not drawing.figures:
+        sl.cost(np.triu(_PAIR[kinds], 1).sum())
         return
-    figure, kinds = drawing.figures[-1], _kinds(picture)
-    shape, stated = _shape(drawing.newest, picture), figure.relation
-    for earlier in range(drawing.newest):
-        kind = kinds[shape, _shape(earlier, picture)]
-        if stated is not None and stated.to == earlier:
-            sl.cost(_stated_bits(stated.side, stated.gap, stated.sure)[kind])
-        elif figure.like not in (None, earlier):
-            model = kinds[_shape(figure.like or 0, picture), _shape(earlier, picture)]
+    figure, shape = drawing.figures[-1], _shape(drawing.newest, picture)
+    saved: Any = 0.0
+    if (stated := figure.relation) is not None:
+        savings = _savings(stated.side, stated.gap, stated.sure)
+        saved = sum([savings[kinds[shape, _shape(other, picture)]] for other in stated.to])
+    if figure.like is not None:
+        for other in set(range(drawing.newest)) - {figure.like}:
+            kind, model = (
+                kinds[_shape(f, picture), _shape(other, picture)]
+                for f in (drawing.newest, figure.like)
+            )
             sl.assume(kind // 3 == model // 3)
-            sl.cost(_GAP_ALONE[kind])
-        else:
-            sl.cost(_PAIR[kind])
+            saved = saved + (_PAIR - _GAP_ALONE)[kind]
+    sl.cost(np.maximum(_RELATIONS - saved, 0))
 
 
 def others(drawing: Drawing, picture: Picture) -> None:
     """The shapes that the program leaves unsaid cost what unrelated ones do, in any order."""
-    said = len(drawing.figures)
-    left = len(picture) - said
+    left = len(picture) - len(drawing.figures)
     if drawing.open:
         sl.cost(_ONE_MORE * left - math.log2(1 - 2**-_ONE_MORE))
     else:
         sl.assume(left == 0)
-    sl.cost(left * (_OUTLINE + _ANY_SIZE + _ANYWHERE) - math.log2(math.factorial(left)))
-    if left:
-        bits = _PAIR[_kinds(picture)]
-        shapes = [_shape(figure, picture) for figure in range(said)]
-        paid = sum(bits[a, b] for index, a in enumerate(shapes) for b in shapes[:index])
-        sl.cost(np.triu(bits, 1).sum() - paid)
+    each = _OUTLINE + _ANY_SIZE + _ANYWHERE + _RELATIONS
+    sl.cost(left * each - math.log2(math.factorial(left)))
 
 
 def stepwise() -> sl.Stepwise:
@@ -131,4 +134,4 @@ def stepwise() -> sl.Stepwise:
         geometry.Related: relations,
         geometry.Picture: others,
     }
-    return sl.Stepwise(stages, width=8, pooled=True)
+    return sl.Stepwise(stages, width=6, pooled=True)

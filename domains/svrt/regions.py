@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
-
 from solverlang.domains.svrt.ink import Mask
 
 MARGIN = 3  # pixels of paper round each region
@@ -71,7 +70,9 @@ def _split(blot: Mask, pixel_area: float) -> Iterator[tuple[Mask, float]]:
     if len(shapes) < 2:
         yield filled, stroke
         return
-    _, claimed = _nearest(np.where(np.isin(faces, [s for s in shapes if s not in inside]), faces, 0))
+    _, claimed = _nearest(
+        np.where(np.isin(faces, [s for s in shapes if s not in inside]), faces, 0)
+    )
     for shape in shapes:
         outlined = ndimage.distance_transform_edt(faces != shape) <= stroke + 0.1
         if shape in inside:

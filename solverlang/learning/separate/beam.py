@@ -1,4 +1,4 @@
-"""Beam search over chains of statements. A prefix that one observation rules out goes no further."""
+"""Beam search over chains of statements. A prefix that any row rules out goes no further."""
 
 import bisect
 import itertools
@@ -21,7 +21,7 @@ from solverlang.learning.separate.fitting import Landscape
 from solverlang.learning.separate.stepwise import Step, Stepwise
 from solverlang.learning.separate.unknowns import Found, Unknowns
 
-_MARGIN = 14.0  # bits behind the best prefix
+_MARGIN = 11.0  # bits behind the best prefix
 _MOST_CHILDREN, _MOST_STATEMENTS = 256, 20_000
 _REPLAYED = 8  # matchings to try when one fails in plain Python
 

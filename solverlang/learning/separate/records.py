@@ -90,7 +90,11 @@ def _parts(difference: Any, width: float) -> list[Any]:
 
 @lru_cache(maxsize=64)
 def _bits_at_peak(sigma: float, resolution: float) -> float:
-    return checked_bits(math.log2(math.sqrt(math.tau) * sigma / resolution))
+    if not 0 < resolution <= (widest := math.sqrt(math.tau) * sigma):
+        raise SolverlangError(
+            f"{users_line()}: for this sigma, resolution must be above 0 and at most {widest:.3g}"
+        )
+    return math.log2(widest / resolution)
 
 
 def near(value: Any, target: Any, sigma: float, resolution: float | None = None) -> None:

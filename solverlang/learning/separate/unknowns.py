@@ -34,6 +34,8 @@ class Stream:
             raise IndexError(index)
         return self._item(index)
 
+    __call__ = __getitem__  # rules are given their own copy of any input that is not callable
+
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("an unknown sequence of no fixed length can only be indexed")
 
