@@ -42,7 +42,7 @@ def _head(wanted: Signature) -> nn.Module | None:
     if wanted.item == _CODE or (module := _DEFAULT["mlp"].build(wanted)) is None:
         return None
     if wanted.gives == _CODE and isinstance(module, nn.Sequential):
-        return nn.Sequential(*module[:3], nn.Linear(module[1].out_features, int(_CODE.shape[0])))  # type: ignore[arg-type,misc]
+        return nn.Sequential(*module[:4], nn.Linear(module[2].out_features, int(_CODE.shape[0])))  # type: ignore[arg-type,misc]
     return module
 
 
@@ -68,7 +68,7 @@ def transferred(task: Task, earlier: Network, seed: int) -> Network:
     for unit in network.units:
         state, old = unit.module.state_dict(), sources.get(unit.name, {})
         answers = unit.signature.result not in (_CODE, *_DEFAULT["cnn"].hidden)
-        last = ("last.", "output.", "3.", "4.") if answers else ()
+        last = ("last.", "output.", "4.", "5.") if answers else ()
         for key, weights in old.items():
             if key in state and state[key].shape == weights.shape and not key.startswith(last):
                 state[key].copy_(weights)

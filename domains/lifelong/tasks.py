@@ -27,6 +27,7 @@ class Legend(NamedTuple):
     start: int
     goal: int
     cells: tuple[int, ...]
+    photographs: bool = False
 
     @property
     def costs(self) -> Tensor:
@@ -37,15 +38,18 @@ class Legend(NamedTuple):
 
 
 DIGITS = Legend(0, 1, _COSTS)
-SIGNS = Legend(9, 8, (6, 5, 4, 2, 1))  # traffic signals, stop, and limits of 100, 80, 70, 50, 30
+# Traffic signals, stop, and the speed limits 100, 80, 70, 50 and 30.
+SIGNS = Legend(9, 8, (6, 5, 4, 2, 1), photographs=True)
 
 
-def jitter(images: Tensor) -> Tensor:
+def jitter(images: Tensor, zoom: float = 0) -> Tensor:
     """Turn, scale and shift each image a little, blur or sharpen it, and add noise."""
     (count, _, height, width), device = images.shape, images.device
     reach = 0.12 if min(height, width) > _COARSE else 0.08
     noise = torch.rand(count, 2, 3, device=device) * 2 - 1
     matrices = torch.eye(2, 3, device=device) + reach * noise
+    if zoom:
+        matrices *= 1 + zoom * (2 * torch.rand(count, 1, 1, device=device) - 1)
     grid = (matrices.flatten(0, 1) @ _pixels(height, width, device)).view(count, 2, height, width)
     moved = functional.grid_sample(
         images, grid.permute(0, 2, 3, 1), padding_mode="border", align_corners=False
@@ -55,6 +59,13 @@ def jitter(images: Tensor) -> Tensor:
     blur, grain = torch.rand(2, count, 1, 1, 1, device=device)
     softened = moved.lerp(functional.avg_pool2d(moved, 3, 1, 1), 1.3 * blur - 0.3)
     return softened.addcmul_(torch.rand_like(moved) - 0.5, grain)
+
+
+def distort(images: Tensor) -> Tensor:
+    """More than `jitter`: it also zooms, changes the contrast, and overlays a faint other image."""
+    moved = jitter(images, zoom=0.18)
+    gain, ghost = torch.rand(2, len(images), 1, 1, 1, device=images.device)
+    return moved * (0.7 + 0.6 * gain) + 0.5 * gain * ghost * moved.roll(1, 0).flip(2)
 
 
 @cache
@@ -78,7 +89,7 @@ class Drawer:
         splits = [
             Examples(*draw(pool, split), pool=pool.images) for split, pool in enumerate(self.images)
         ]
-        return Task(name, *splits, augment=jitter, **options)
+        return Task(name, *splits, **{"augment": jitter, **options})
 
     def _between(self, low: int, high: int, *shape: int) -> Tensor:
         return torch.randint(low, high + 1, shape, generator=self.generator)
@@ -143,7 +154,9 @@ class Drawer:
             distances = torch.where(classes == legend.start, 1.0, UNREACHED)
             return rows, torch.stack([legend.costs[classes], distances], 1)
 
-        return self._task(f"cost({shown})", draw)
+        # Photographs show few distinct signs, so they take harder and longer training.
+        options: Any = {"augment": distort, "effort": 3} if legend.photographs else {}
+        return self._task(f"cost({shown})", draw, **options)
 
     def _grids(self, pool: Pool, legend: Legend, count: int, side: int) -> list[Graph[Tensor]]:
         classes = torch.tensor(legend.cells)[self._between(0, 4, count, side, side)]

@@ -10,7 +10,7 @@ import torch
 from solverlang.errors import GrammarError, InputError
 from solverlang.grammar.program import Program, applier
 from solverlang.grammar.rules import Rule
-from solverlang.neural.batches import leaves, map_leaves
+from solverlang.neural.batches import leaves, map_leaves, structure
 from solverlang.neural.kinds import described, fits
 from solverlang.neural.library import Library
 from solverlang.neural.network import constant
@@ -22,7 +22,7 @@ from solverlang.types.scalars import FunctionType
 
 NEW_MODULES = 3
 _PATIENCE = 3000  # programs in a row that add nothing, after which no more are expected
-_MOST_CALLS = 80
+_MOST_CALLS = 64
 _TORCH_ERRORS = (RuntimeError, TypeError, ValueError, IndexError, AttributeError)
 
 
@@ -52,9 +52,11 @@ class Sieve:
             ) from None
         self.derivations = Derivations(grammar, is_new)
         self._inputs = task.train[: min(3, len(task.train))].to("cpu").inputs
-        self._most_calls = _MOST_CALLS + 2 * len(leaves(self._inputs))  # a fold calls once an item
+        lengths = structure(self._inputs)[:1]
+        self._longest = int(lengths[0].max()) if lengths else 0
         self._units: dict[tuple[str, int], Unit] = {}
         self._calls: list[Hashable] = []
+        self._room = 0
 
     def admits(self, program: Program) -> bool:
         """A module that learned one encoder's features is no use on another's."""
@@ -68,7 +70,8 @@ class Sieve:
         def call(*args: Any) -> Any:
             if not rule.children:
                 self._calls.append((rule.name, leaves(args[-1]).shape))
-                if len(self._calls) > self._most_calls:
+                self._room -= len(args) == 1  # a fold's steps are as many as the data ask
+                if self._room < 0:
                     raise _TooSlow
             try:
                 result = function(*args)
@@ -103,7 +106,7 @@ class Sieve:
 
     def normal_form(self, program: Program) -> Hashable:
         """None for a program that is too slow to train, as one with nested repeats is."""
-        self._calls = []
+        self._calls, self._room = [], _MOST_CALLS + self._longest
         try:
             with torch.no_grad():
                 output = self._value(program, Counter())(map_leaves(self._inputs, torch.clone))

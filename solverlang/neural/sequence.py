@@ -19,7 +19,7 @@ def _digest(task: Task, library: Library, earlier: list[Found], options: dict[st
     decisive = {k: v for k, v in options.items() if k not in ("device", "parallel")}
     parts = [
         [split.digest() for split in (task.train, task.validation, task.test) if split],
-        [str(task.takes), str(task.gives), task.columns, sorted(decisive.items())],
+        [str(task.takes), str(task.gives), task.columns, task.effort, sorted(decisive.items())],
         [list(library.combinators.rules), list(library.templates), [f.name for f in earlier]],
     ]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

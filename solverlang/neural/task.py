@@ -1,6 +1,7 @@
 """A function's type, examples of it, and how its outputs are scored."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,6 +40,7 @@ class Task:
     Without `validation`, a sixth of `train` is held out. `takes` and `gives` are read from the
     data if left out. With `columns`, the targets hold only those entries of the output.
     `augment` alters a batch of input tensors at random, for the modules that learn from them.
+    `effort` multiplies the steps of training.
     """
 
     def __init__(
@@ -52,10 +54,13 @@ class Task:
         gives: Any = None,
         columns: Sequence[int] | None = None,
         augment: Callable[[Tensor], Tensor] | None = None,
+        effort: float = 1,
     ) -> None:
         if not isinstance(name, str):
             raise InputError('a task starts with its name, as in Task("count", train)')
-        self.name, self.augment = name, augment
+        if not 0 < effort < math.inf:
+            raise InputError(f"effort must be a positive number, not {effort!r}")
+        self.name, self.augment, self.effort = name, augment, effort
         self.columns = None if columns is None else list(columns)
         takes = None if takes is None else batch_type(takes, "takes")
         gives = None if gives is None else batch_type(gives, "gives")

@@ -124,6 +124,7 @@ class Accumulating(nn.Module):
         with torch.no_grad():
             self.state.weight.mul_(0.01)
             self.last.weight.mul_(0.1)
+            self.direct.weight.abs_()  # from the wrong sign, a probability before it saturates
 
     def forward(self, state: Tensor, item: Tensor) -> Tensor:
         change: Tensor = self.last(torch.tanh(self.item(item) + self.state(state)))
@@ -178,7 +179,7 @@ def mlp(wanted: Signature, units: int = 96) -> nn.Module | None:
     if wanted.hidden or (wanted.raw and not _is_image(item)):
         return nn.Sequential(
             nn.Flatten(),
-            *[Standardised(width(item))] * wanted.raw,
+            Standardised(width(item)) if wanted.raw else nn.Dropout(0.2),
             nn.Linear(width(item), units),
             nn.ReLU(),
             (Levels if result.atom == "Real" and not wanted.raw else nn.Linear)(

@@ -64,7 +64,7 @@ def full_steps(module: nn.Module, task: Task, most: int) -> int:
     """Fewer for little data, which more passes would only overfit."""
     distinct = len(task.train.table.rows) if perceives(module) else len(task.train)
     wanted = max(_FEWEST_STEPS, _EPOCHS * distinct / _ITEMS_A_BATCH)
-    return math.ceil(most * min(1, wanted / MOST_STEPS))
+    return math.ceil(most * task.effort * min(1, wanted / MOST_STEPS))
 
 
 def score(module: nn.Module, task: Task, examples: Examples) -> Score:

@@ -144,8 +144,8 @@ def test_low_level_transfer_keeps_all_but_the_last_layer(data):
     lstm, mlp, cnn = baselines.transferred(count, earlier, 1).units
     assert [unit.name for unit in (lstm, mlp, cnn)] == ["lstm", "mlp", "cnn"]
     assert all(map(torch.equal, cnn.parameters(), old_cnn.parameters()))
-    assert torch.equal(mlp.module[1].weight, old_mlp.module[1].weight)
-    assert not torch.equal(again[0].module[3].weight, old_mlp.module[3].weight)
+    assert torch.equal(mlp.module[2].weight, old_mlp.module[2].weight)
+    assert not torch.equal(again[0].module[4].weight, old_mlp.module[4].weight)
 
 
 def test_curves_have_every_method_and_are_drawn(data, tmp_path):
