@@ -93,7 +93,7 @@ def _sheets(images: Array) -> dict[str, Any]:
     return {"width": size[0], "height": size[1], "side": _SHEET_SIDE, "sheets": sheets}
 
 
-def page(chart: "Map", annotations: "Annotations") -> str:
+def page(chart: "Map", annotations: "Annotations") -> bytes:
     def packed(values: Array, kind: str) -> str:
         return _encoded(values.astype(kind).tobytes())
 
@@ -115,10 +115,10 @@ def page(chart: "Map", annotations: "Annotations") -> str:
     }
     template = files(__package__).joinpath("data", "page.html").read_text(encoding="utf-8")
     # With no "<" in the data, a class's name cannot end the script or open a comment.
-    return template.replace("{data}", json.dumps(data).replace("<", "\\u003c"))
+    return template.replace("{data}", json.dumps(data).replace("<", "\\u003c")).encode()
 
 
-def table(chart: "Map", annotations: "Annotations") -> str:
+def table(chart: "Map", annotations: "Annotations") -> bytes:
     columns = {
         "x": chart.points[0],
         "y": chart.points[1],
@@ -129,4 +129,4 @@ def table(chart: "Map", annotations: "Annotations") -> str:
         columns["label"] = annotations.labels
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerows([list(columns), *zip(*columns.values(), strict=True)])
-    return text.getvalue()
+    return text.getvalue().encode()

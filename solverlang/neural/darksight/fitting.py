@@ -64,7 +64,7 @@ def _scattered(student: Student, points: Array, generator: np.random.Generator) 
     between = (a + generator.random((len(a), 1)) * (b - a)).T
     sites = np.concatenate([near, between], axis=1)
     noise = generator.standard_normal(sites.shape) * generator.choice([0.02, 0.1, 0.3], _SITES)
-    return (sites + noise * student.centres.std()).astype(np.float32)
+    return np.asarray(sites + noise * student.centres.std(), np.float32)
 
 
 def _alike(logs: Array) -> Array:

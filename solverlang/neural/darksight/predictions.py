@@ -46,7 +46,7 @@ def _numbers(values: Any, what: str) -> Array:
         raise InputError(f"the {what} must be real numbers, not {array.dtype}") from None
 
 
-def _refuse_rows(bad: Array, problem: str) -> None:
+def _refuse_rows(bad: Any, problem: str) -> None:
     if bad.any():
         raise InputError(
             f"row {bad.argmax()} (counting from 0; {bad.sum():,} such rows in all) {problem}"

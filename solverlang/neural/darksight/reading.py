@@ -1,6 +1,7 @@
 """Predictions, labels and images from files: .npy, .npz, or text."""
 
 import csv
+import itertools
 import os
 import re
 import zipfile
@@ -16,8 +17,11 @@ from solverlang.terms.batch import Array
 
 LARGEST_ARRAY = 4 << 30
 _ROW_NAMES = {"", "id", "index", "row", "item", "file", "filename", "path", "unnamed: 0"}
-_LABEL_NAMES = {"label", "labels", "target", "y", "y_true", "true", "truth", "true_label"}
+_LABEL_NAMES = {"label", "labels", "target", "y", "y_true", "truth", "true_label"}
 _NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?|inf|infinity|nan)", re.IGNORECASE)
+_PLAIN = re.compile(r"\+?\d+(\.\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+_MISSING = re.compile(r"n/?a|null|none|#.*|[-?]", re.IGNORECASE)
+_FRACTION = re.compile(r"\d[.,]\d*[1-9]")
 
 
 class Scores(NamedTuple):
@@ -68,7 +72,7 @@ class _Text:
     def __init__(self, path: str, spaces: bool) -> None:
         self.path = path
         lines = enumerate(read_text(path).split("\n"), 1)
-        self.lines = [(n, line) for n, line in lines if line.strip(' \t,;|"') and line[0] != "#"]
+        self.lines = [(n, line) for n, line in lines if line.strip(' \t,;|"') and line[:2] != "# "]
         if not self.lines:
             raise InputError(f"{path}: the file is empty")
         last = self.lines[-1][1].strip(" ")
@@ -88,14 +92,19 @@ def _is_counting(cells: list[str]) -> bool:
 
 
 def _header(text: _Text) -> list[str] | None:
-    """Takes the titles and the header off the lines."""
+    """Takes the titles and the header off the lines. The last row says where numbers belong."""
     last = text.cells(text.lines[-1][1])
     numeric = [place for place, cell in enumerate(last) if _NUMBER.fullmatch(cell)]
-    header, start = None, 0
+    if not numeric:
+        raise InputError(
+            f"{text.path}, line {text.lines[-1][0]}: expected a number for each class, separated "
+            "by commas, semicolons, tabs or spaces"
+        )
+    header = None
     for start, (number, line) in enumerate(text.lines):
         cells = text.cells(line)
-        numbers = [cells[i] for i in numeric if i < len(cells) and _NUMBER.fullmatch(cells[i])]
-        words = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+        held = (cells + [""] * len(last))[: len(last)]
+        numbers = [held[place] for place in numeric if _NUMBER.fullmatch(held[place])]
         # pandas numbers its columns where they have no names.
         numbered = header is None and len(numbers) > 1 and _is_counting(numbers)
         if numbered and numbers == ["0", "1"] and len(numeric) == 2:
@@ -103,29 +112,26 @@ def _header(text: _Text) -> list[str] | None:
                 f"{text.path}, line {number}: 0 and 1 may be a header or a prediction; write "
                 "them as 0.0 and 1.0, or name the classes"
             )
-        if numbers and not numbered and (len(numbers) > len(words) or len(cells) == len(last)):
-            break
-        if len(cells) > numeric[-1] if numeric else False:
-            header = (
-                cells if sum(map(bool, cells)) >= len(numeric) - 1 and cells[numeric[-1]] else None
-            )
-    else:
-        raise InputError(f"{text.path}: no row of numbers was found; save a row for each item")
-    del text.lines[:start]
-    return header
+        if not numbered and 2 * len(numbers) >= min(len(numeric), sum(map(bool, cells))) > 0:
+            del text.lines[:start]
+            return header
+        distinct = len({held[place] for place in numeric}) == len(numeric)  # unlike a row of units
+        if distinct and all(held[place] for place in numeric[1:]) and not any(cells[len(last) :]):
+            header = held
+    raise InputError(f"{text.path}: there is a header, but no row of numbers under it")
 
 
-def _numbers(text: _Text, columns: list[int]) -> Array:
+def _numbers(text: _Text, columns: list[int], header: list[str] | None) -> Array:
     rows = []
-    width = len(text.cells(text.lines[0][1]))
+    width = len(header or text.cells(text.lines[0][1]))
+    columns = [place for place in columns if place < width]
     comma = text.separator != "," and not any("." in line for _, line in text.lines)
     for number, line in text.lines:
         line = line.replace("−", "-").replace("%", "")
         cells = text.cells(line) if '"' in line else line.split(text.separator)
         if len(cells) <= columns[-1] or any(map(str.strip, cells[width:])):
             raise InputError(
-                f"{text.path}, line {number}: {len(cells)} cells, but line {text.lines[0][0]} has "
-                f"{width}"
+                f"{text.path}, line {number}: {len(cells)} cells, but the first row has {width}"
             )
         wanted = [cells[i].replace(",", ".") if comma else cells[i] for i in columns]
         try:
@@ -142,6 +148,11 @@ def _numbers(text: _Text, columns: list[int]) -> Array:
     return np.array(rows)
 
 
+def _is_remarks(cells: tuple[str, ...]) -> bool:
+    words = [cell for cell in cells if cell and not _MISSING.fullmatch(cell)]
+    return bool(words) and not any(map(_NUMBER.fullmatch, words))
+
+
 def read_scores(reference: str) -> Scores:
     if _is_array(reference):
         return Scores(
@@ -150,31 +161,33 @@ def read_scores(reference: str) -> Scores:
     text = _Text(reference, spaces=True)
     header = _header(text)
     ends = [text.cells(line) for _, line in text.lines[:20] + text.lines[-20:]]
-    used = sorted({place for cells in ends for place, cell in enumerate(cells) if cell})
+    columns = list(itertools.zip_longest(*ends, fillvalue=""))
+    names = [name.casefold() for name in header or ()] + ["?"] * len(columns)
+    used = [i for i, column in enumerate(columns) if any(column) or names[i] not in ("", "?")]
+    if len(used) > 2 and names[used[0]] in _ROW_NAMES:
+        del used[0]
+    # A column of fractions is a class, whatever its name.
+    labelled = [
+        place
+        for place in used
+        if names[place] in _LABEL_NAMES and not any(map(_FRACTION.search, columns[place]))
+    ]
     labels = None
+    if labelled and len(used) > 1:
+        used.remove(place := labelled[0])
+        labels = np.array([(text.cells(line)[place:] or [""])[0] for _, line in text.lines])
     if header:
-        used = sorted({*used, *[place for place, name in enumerate(header) if name]})
-        if used[-1] >= len(header):
-            raise InputError(f"{reference}: the rows have more cells than the header has names")
-        names = {place: header[place].casefold() for place in used}
-        labelled = [place for place in used if names[place] in _LABEL_NAMES]
-        if len(used) > 2 and names[used[0]] in _ROW_NAMES:
-            del used[0]
-        # In a table of letters, y is a class like the others.
-        labelled = [
-            p
-            for p in labelled
-            if all("." not in row[p].rstrip("0")[:-1] for row in ends if p < len(row))
-        ]
-        used = [place for place in used if place not in labelled[:1]]
-    if not used:
-        raise InputError(f"{reference}: it has labels, but no column for a class")
-    values = _numbers(text, used)
-    if header and labelled:
-        rows = (text.cells(line) for _, line in text.lines)
-        labels = np.array([(row[labelled[0] :] or [""])[0] for row in rows])
-    if len(values) > 3 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all():
+        used = [place for place in used if not _is_remarks(columns[place])]
+    values = _numbers(text, used, header)
+    if len(values) > 3 and len(used) > 1 and _is_counting([f"{v:.12g}" for v in values[:, 0]]):
         values, used = values[:, 1:], used[1:]  # it numbers the rows
+    whole = (values == values.round()).all(axis=0)
+    strays = whole & (values.min(axis=0) >= 0) & (values.max(axis=0) > 1)
+    if len(values) > 20 and strays.any() and whole.sum() <= 2 and not whole.all():
+        raise InputError(
+            f"{reference}: column {used[strays.argmax()] + 1} has whole numbers, unlike the "
+            "others; remove it, or head it `label` if it holds the true classes"
+        )
     return Scores(values, header and [header[place] for place in used], labels)
 
 
@@ -195,12 +208,14 @@ def read_label_file(reference: str, items: int, names: list[str]) -> Array:
         filled = [place for place, cell in enumerate(rows[-1]) if cell]
         if len(filled) > 2 and not headed:
             raise InputError(f"{reference}: give one label a line, or head their column `label`")
-        column = headed[-1] if len(filled) > 1 and headed else filled[-1]
+        column = headed[-1] if headed else (filled or [0])[-1]
         cells = [(row[column:] or [""])[0] for row in rows]
     # Only what is no label is a title or a header, so that one label too many is still an error.
-    start = next((place for place, cell in enumerate(cells) if is_label(cell)), None)
-    cells = cells[max(0, len(cells) - items) if start is None else start :]
-    return np.array([str(float(c)) if "e+0" in c and _NUMBER.fullmatch(c) else c for c in cells])
+    leading = list(itertools.takewhile(lambda cell: not is_label(cell), cells))
+    heads = [place + 1 for place, cell in enumerate(leading) if cell.casefold() in _LABEL_NAMES]
+    cells = cells[heads[-1] if heads else min(len(leading), max(0, len(cells) - items)) :]
+    numbers = (c.casefold() not in known and _PLAIN.fullmatch(c) for c in cells)
+    return np.array([f"{float(c):g}" if n else c for c, n in zip(cells, numbers, strict=True)])
 
 
 def read_image_file(reference: str, items: int) -> Array:

@@ -16,9 +16,9 @@ _MARGIN, _INSISTENCE = 0.05, 0.5
 
 
 def log_softmax(scores: Array) -> Array:
-    scores = scores - scores.max(axis=0)
-    scores -= np.log(exp(scores).sum(axis=0))
-    return scores
+    logs: Array = scores - scores.max(axis=0)
+    logs -= np.log(exp(logs).sum(axis=0))
+    return logs
 
 
 def exp(logs: Array) -> Array:

@@ -1,13 +1,9 @@
 """EqNet: vectors for a grammar's programs, which are close where programs are equivalent."""
 
-from importlib.util import find_spec
+# ruff: noqa: E402
+from solverlang.neural import require
 
-from solverlang.errors import SolverlangError
-
-if not (find_spec("torch") and find_spec("safetensors")):
-    raise SolverlangError(
-        'EqNet needs torch and safetensors; run: pip install "solverlang[neural]"'
-    )
+require("safetensors")
 
 from solverlang.neural.eqnet.corpus import Corpus, Split
 from solverlang.neural.eqnet.evaluation import evaluation_vectors

@@ -134,4 +134,4 @@ class Corpus:
         validated = sizes[self.classes] * 15 // 100
         held_out = validated + sizes[self.classes] // 4
         parts = [ranks >= held_out, ranks < validated, (validated <= ranks) & (ranks < held_out)]
-        return Split(*[np.flatnonzero(part & ~unseen) for part in parts], np.flatnonzero(unseen))
+        return Split(*map(np.flatnonzero, [*[part & ~unseen for part in parts], unseen]))

@@ -51,7 +51,8 @@ def _sketch(codes: Array) -> Array:
     angles = (mixed >> np.uint64(40)).astype(np.float32) * np.float32(2 * np.pi / (1 << 24))
     mixing = generator.standard_normal((2, _POINTS, _WIDTH), np.float32)
     vectors: Array = np.cos(angles) @ mixing[0] + np.sin(angles) @ mixing[1]
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors
 
 
 def evaluation_vectors(corpus: Corpus, seed: int = 0) -> Array:

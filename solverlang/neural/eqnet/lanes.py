@@ -111,7 +111,9 @@ class Lanes(Network):
             slots, ones = self._slots[symbols], torch.ones(len(symbols), 1, table.shape[2])
             joined = torch.cat([*[table.index_select(0, column) for column in children.T], ones], 1)
             maps = self.inner.index_select(0, slots).bmm(joined)
-            linear, left, right, hinges = maps.split([_STATE, _PRODUCTS, _PRODUCTS, _HINGES], 1)
+            linear, left, right, hinges = torch.split(
+                maps, [_STATE, _PRODUCTS, _PRODUCTS, _HINGES], 1
+            )
             hidden = torch.cat([left * right, hinges.relu()], 1)
             states = linear.baddbmm(self.outer.index_select(0, slots), hidden)
             table = torch.cat([table, states.clamp(-_LIMIT, _LIMIT)])
@@ -136,7 +138,8 @@ class Lanes(Network):
             points = self._points(Plan.of(corpus.forest, corpus.nodes[batch]), lanes)
             resolution = _COARSE * (_FINE / _COARSE) ** done
             optimiser.zero_grad()
-            _contrast(points, torch.tensor(corpus.classes[batch]), resolution).backward()
+            loss = _contrast(points, torch.tensor(corpus.classes[batch]), resolution)
+            torch.autograd.backward(loss)
             nn.utils.clip_grad_norm_(self.parameters(), 1.0)
             for group in optimiser.param_groups:
                 group["lr"] = _RATE * min(1, (step + 1) / _WARM_UP, 2 * (1 - done))

@@ -68,7 +68,8 @@ class Classifier(Network):
                 for parameter in parameters:
                     parameter.grad = None
                 vectors, own = self.regularised(corpus.forest, corpus.nodes[batch], epoch)
-                ((_MARGIN - margins(vectors, batch, True)).relu().mean() + own).backward()
+                loss = (_MARGIN - margins(vectors, batch, True)).relu().mean()
+                torch.autograd.backward(loss + own)
                 step()
             lesson.report(f"epoch {epoch + 1:,}")
             if epoch % 2 == 0 and len(checked):

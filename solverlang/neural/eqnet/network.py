@@ -35,7 +35,8 @@ class Plan(NamedTuple):
         children = forest.children[nodes[order]]
         children = np.where(children >= 0, rows[np.searchsorted(nodes, children)], 0)
         counts = np.bincount(heights)[1:].tolist()
-        columns = [torch.tensor(a).split(counts) for a in (forest.symbols[nodes[order]], children)]
+        symbols = forest.symbols[nodes[order]]
+        columns = [torch.split(torch.tensor(array), counts) for array in (symbols, children)]
         return cls(list(map(Level, *columns)), torch.tensor(rows[np.searchsorted(nodes, roots)]))
 
 

@@ -68,8 +68,9 @@ class Prover:
         batches = [todo[low : low + _BATCH] for low in range(0, len(todo), _BATCH)]
         found: list[dict[str, Any]] = []
         # The parts of an undecided batch go to the back, so that hard pairs starve no others.
-        for batch in batches:
-            if self._deadline.expired:
+        whole = len(batches)
+        for number, batch in enumerate(batches):
+            if self._deadline.expired or (found and number >= whole):
                 break
             if (inputs := self._ask(batch)) is None and len(batch) > 1:
                 step = max(1, len(batch) // 4)
@@ -78,6 +79,4 @@ class Prover:
                 found += inputs
             else:
                 (self._given_up if inputs is None else self.proved).update(batch)
-            if found and len(batches) > len(todo) // _BATCH + 1:
-                break
         return found

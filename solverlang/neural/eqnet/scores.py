@@ -46,7 +46,7 @@ def neighbours(vectors: Array, queries: Array, k: int) -> Array:
     def blocks() -> Iterator[torch.Tensor]:
         step = max(32, _BLOCK_VALUES // len(rows))
         space = torch.empty(step, columns.shape[1])
-        for own in torch.from_numpy(np.argsort(order)[queries]).split(step):
+        for own in torch.split(torch.from_numpy(np.argsort(order)[queries]), step):
             block = torch.mm(rows[own], columns, out=space[: len(own)])
             block[:, len(rows) :] = block[torch.arange(len(own)), own] = -torch.inf
             yield block

@@ -19,9 +19,9 @@ _Layer = tuple[Tensor, Tensor]
 
 def _groups(table: Tensor, level: Level) -> Iterator[tuple[int, Tensor]]:
     """Each symbol of a level, with its nodes' joined children."""
-    symbols, counts = level.symbols.unique_consecutive(return_counts=True)
+    symbols, counts = torch.unique_consecutive(level.symbols, return_counts=True)
     joined = table.index_select(0, level.children.flatten()).view(len(level.symbols), -1)
-    return zip(symbols.tolist(), joined.split(counts.tolist()), strict=True)
+    return zip(symbols.tolist(), torch.split(joined, counts.tolist()), strict=True)
 
 
 def _rules(vocabulary: Vocabulary) -> list[int]:
