@@ -160,8 +160,8 @@ def _evenly_lit(pool: Pool) -> Pool:
 def _held_out(labels: Tensor, groups: Tensor, share: int) -> Tensor:
     """Every so-many-th group of each class. A group's images are near duplicates."""
     held = torch.zeros(len(labels), dtype=torch.bool)
-    for label in labels.unique():
-        held |= torch.isin(groups, groups[labels == label].unique()[::share])
+    for label in torch.unique(labels):
+        held |= torch.isin(groups, torch.unique(groups[labels == label])[::share])
     return held
 
 

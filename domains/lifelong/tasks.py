@@ -65,7 +65,8 @@ def distort(images: Tensor) -> Tensor:
     """More than `jitter`: it also zooms, changes the contrast, and overlays a faint other image."""
     moved = jitter(images, zoom=0.18)
     gain, ghost = torch.rand(2, len(images), 1, 1, 1, device=images.device)
-    return moved * (0.7 + 0.6 * gain) + 0.5 * gain * ghost * moved.roll(1, 0).flip(2)
+    mixed: Tensor = moved * (0.7 + 0.6 * gain) + 0.5 * gain * ghost * moved.roll(1, 0).flip(2)
+    return mixed
 
 
 @cache
@@ -97,7 +98,7 @@ class Drawer:
     def _showing(self, pool: Pool, classes: Tensor) -> Tensor:
         """An image of each class. None is drawn again before all of its class have been."""
         rows = torch.empty_like(classes)
-        for label in classes.unique():
+        for label in torch.unique(classes):
             (own,) = torch.nonzero(pool.labels == label, as_tuple=True)
             count = int((classes == label).sum())
             turns = torch.randperm(max(count, len(own)), generator=self.generator)[:count]

@@ -94,8 +94,10 @@ class Layer(nn.Module):
             raise GrammarError(self._refusal(f"it gives {self._program.type}"))
         if len(options) == 1:
             return term_of(value)
-        pairs = [(guard, _as_real(term_of(option))) for guard, option in options]
-        return reduce(lambda rest, pair: ite(*pair, rest), pairs[:-1], pairs[-1][1])
+        merged = _as_real(term_of(options[-1][1]))
+        for guard, option in options[:-1]:
+            merged = ite(guard, _as_real(term_of(option)), merged)
+        return merged
 
     @property
     def program(self) -> Program:
@@ -131,12 +133,13 @@ class Layer(nn.Module):
                     f"the targets have shape {tuple(wanted.shape)}, but {self._program} gives "
                     f"{tuple(got.shape)}"
                 )
-            if not (error := (got.squeeze() - wanted.squeeze()).square().mean()).isfinite():
+            error: Tensor = (got.squeeze() - wanted.squeeze()).square().mean()
+            if not error.isfinite():
                 raise InputError(f"the error of {self._program} is {error.item()}; check the data")
             optimiser.zero_grad()
             if error.requires_grad:
-                error.backward()
-            return error  # type: ignore[no-any-return]
+                torch.autograd.backward(error)
+            return error
 
         optimiser.step(loss)  # type: ignore[no-untyped-call]
         return self.program
@@ -155,7 +158,8 @@ class Layer(nn.Module):
                 values[term] = number.bool() if term.sort is BOOL else number
             else:
                 values[term] = KERNELS[term.op](*[values[arg] for arg in term.args])
-        defined, *rest = torch.broadcast_tensors(
+        rest: list[Tensor]
+        defined, *rest = torch.broadcast_tensors(  # type: ignore[no-untyped-call]
             values[self._defined], *[values[term].to(dtype) for term in self._results], *tensors
         )
         if self._defined is not TRUE and not bool(defined.all()):
@@ -168,7 +172,7 @@ class Layer(nn.Module):
         names, whole = list(self._inputs) or ["_"], len(args) == 1 and not inputs
         columns = [torch.as_tensor(arg) for arg in args]
         if whole and len(names) > 1 and columns[0].shape[-1:] == (len(names),):
-            columns = list(columns[0].split(1, -1))
+            columns = list(torch.split(columns[0], 1, -1))
         given = dict(zip(names, columns, strict=False))
         twice = given.keys() & inputs.keys()
         given |= {name: torch.as_tensor(value) for name, value in inputs.items()}

@@ -98,7 +98,8 @@ class _Race:
         validation = self.task.validation if number == len(_SHARES) - 1 else self.early
         results = self.mapper(partial(_advance, self.task, validation), jobs)
         with progress("searching") as update:
-            for one, job, (state, one.score) in zip(running, jobs, results, strict=True):
+            for one, job, (state, result) in zip(running, jobs, results, strict=True):
+                one.score = result
                 one.network.load_state_dict(state)
                 one.steps += job[1]
                 update(f"{job[3]}error {one.score.error:.3g}")

@@ -119,7 +119,7 @@ def _is_calibrated(network: Network) -> bool:
 
 def _batches(count: int, size: int, device: torch.device) -> Iterator[Tensor]:
     while True:
-        yield from torch.randperm(count, device=device)[: count - count % size].split(size)
+        yield from torch.split(torch.randperm(count, device=device)[: count - count % size], size)
 
 
 def descend(module: nn.Module, task: Task, steps: int, title: str = "") -> None:
@@ -148,7 +148,7 @@ def descend(module: nn.Module, task: Task, steps: int, title: str = "") -> None:
             loss = (task.losses(task.scored(output), leaves(targets)) * weight).mean()
             optimiser.zero_grad()
             if loss.requires_grad:
-                loss.backward()
+                torch.autograd.backward(loss)
             if nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
                 optimiser.step()
                 schedule.step()
