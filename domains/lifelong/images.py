@@ -116,12 +116,8 @@ def _grey(images: Any, labels: Any, path: Path) -> Pool:
     elif images.ndim == 2 and math.isqrt(shape[1]) ** 2 == shape[1]:
         images = images.reshape(len(images), math.isqrt(shape[1]), -1)
     numeric = images.dtype.kind in "uifb" and labels.dtype.kind in "uif"
-    if (
-        not numeric
-        or images.shape[3:] not in ((), (1,), (3,))
-        or min(images.shape[1:3]) < 6
-        or images.ndim < 3
-    ):
+    shaped = images.ndim > 2 and images.shape[3:] in ((), (1,), (3,))
+    if not (numeric and shaped and min(images.shape[1:3]) >= 6):
         raise sl.InputError(
             f"{path}: images must be numbers of shape (count, height, width), with or without 3 "
             f"colours, and at least 6 pixels wide, not {images.dtype} {shape}"

@@ -134,6 +134,8 @@ class Module:
 
     def function(self, function: FunctionType, name: str) -> ast.FunctionDef:
         function = inspect.unwrap(function)
+        if not hasattr(function, "__code__"):
+            raise GrammarError(f"a {type(function).__name__} has no source; use save() and load()")
         try:
             found = source.find(function).node
         except LiftError as error:

@@ -19,7 +19,7 @@ from solverlang.neural.units import Unit
 from solverlang.progress import progress
 
 MOST_STEPS = 1000
-_FEWEST_STEPS = 200
+_FEWEST_STEPS, _FEWEST_ON_VECTORS = 200, 600
 _EPOCHS = 30
 _ITEMS_A_BATCH = 96
 _EXAMPLES_A_BATCH = 48  # when nothing is learned from raw items, which is most of the cost
@@ -63,7 +63,8 @@ def batch_size(module: nn.Module, task: Task) -> int:
 def full_steps(module: nn.Module, task: Task, most: int) -> int:
     """Fewer for little data, which more passes would only overfit."""
     distinct = len(task.train.table.rows) if perceives(module) else len(task.train)
-    wanted = max(_FEWEST_STEPS, _EPOCHS * distinct / _ITEMS_A_BATCH)
+    fewest = _FEWEST_ON_VECTORS if task.train.table.rows.dim() == 2 else _FEWEST_STEPS
+    wanted = max(fewest, _EPOCHS * distinct / _ITEMS_A_BATCH)
     return math.ceil(most * task.effort * min(1, wanted / MOST_STEPS))
 
 

@@ -15,7 +15,7 @@ from solverlang.neural import Bool, Examples, Library, List, Real, Task
 
 torch.set_num_threads(1)
 SAVED = Path(__file__).parent.parent / "saved" / "library-1"
-QUICK = {"steps": 300, "candidates": 6}
+QUICK = {"steps": 150, "candidates": 6}
 
 
 def points(seed, *shape):
@@ -72,21 +72,21 @@ def test_test_data_choose_nothing_and_the_callers_random_numbers_are_kept(librar
 
 
 def test_poor_candidates_are_dropped_early():
-    trials = neural.search(count(), steps=500, candidates=8).trials
+    trials = neural.search(count(), steps=300, candidates=8).trials
     assert len(trials) == 8
     assert sum(trial.steps < trials[0].steps / 2 for trial in trials) >= 5
 
 
 def test_evolution_finds_a_good_program_within_its_budget(library):
-    found = neural.search(count(), library, strategy="evolutionary", steps=200, candidates=18)
+    found = neural.search(count(), library, strategy="evolutionary", steps=60, candidates=18)
     assert len(found.trials) == 18
-    assert found.test_error < 0.6
+    assert found.test_error < 0.7 * count().test.targets.std()
 
 
 def test_the_executor_gives_the_same_result(library):
-    here = neural.search(count(), library, steps=50, candidates=3)
+    here = neural.search(count(), library, steps=20, candidates=3)
     with sl.settings(workers=2):
-        there = neural.search(count(), library, steps=50, candidates=3, parallel=True)
+        there = neural.search(count(), library, steps=20, candidates=3, parallel=True)
     assert here.trials == there.trials
 
 
