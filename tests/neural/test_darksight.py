@@ -97,6 +97,9 @@ def test_new_points_are_placed_as_well_as_fitted_ones(fitted):
     assert np.allclose(fitted.transform(logits[:9]), points[:9], atol=0.05)
     undecided, sure = fitted.score_samples([[1.0, 1, 1, 1, 1], [9, 0, 0, 0, 0]])
     assert undecided < sure
+    small = np.array([[0.9, 0.05, 0.02, 0.01, 0.0]])
+    for same in (small + 5, special.softmax(small, axis=1)):
+        assert np.allclose(fitted.transform(small), fitted.transform(same), atol=0.05)
 
 
 def test_rows_beyond_the_sample_are_placed_and_a_rare_class_is_kept(monkeypatch):
@@ -183,6 +186,17 @@ def test_a_module_with_a_loader_is_run_in_evaluation_mode(tmp_path):
     model.save(tmp_path / "map.csv")
     table = np.loadtxt(tmp_path / "map.csv", delimiter=",", skiprows=1)
     assert np.allclose(table[:, :2], model.embedding_) and list(table[:, 4]) == labels.tolist()
+
+
+def test_the_result_of_a_neural_search():
+    from solverlang import neural
+
+    inputs = torch.randn(3, 200, 2, generator=torch.Generator().manual_seed(0))
+    task = neural.Task("side", *[(xs, xs[:, 0] > 0) for xs in inputs])
+    found = neural.learn_sequence([task], steps=100, candidates=1).found["side"]
+    model = DarkSight().fit(found, neural.Examples(inputs[2], inputs[2, :, 0] > 0))
+    sides = model.inverse_transform(model.embedding_).argmax(1)
+    assert (sides != (inputs[2, :, 0] > 0).numpy()).mean() == pytest.approx(found.test_error)
 
 
 def test_a_recogniser_from_a_neural_library():

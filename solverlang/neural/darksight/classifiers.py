@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from solverlang.errors import InputError
-from solverlang.neural.batches import List
+from solverlang.neural.batches import Graph, List
 from solverlang.neural.darksight.predictions import as_array
 from solverlang.neural.examples import Examples
 from solverlang.terms.batch import Array
@@ -23,7 +23,7 @@ def _batches(data: Any) -> Iterable[Any]:
     if isinstance(data, Examples):
         data = data.inputs, data.targets
     parts = data if isinstance(data, tuple) else (data,)
-    if not all(isinstance(part, Tensor | np.ndarray | List) for part in parts):
+    if not all(isinstance(part, Tensor | np.ndarray | List | Graph) for part in parts):
         if not isinstance(data, Iterable) or isinstance(data, str):
             raise InputError(
                 "a classifier needs its data as the second argument: a DataLoader, a Dataset, a "

@@ -53,7 +53,8 @@ class DarkSight(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
             raise InputError(f"random_state must be None or a whole number from 0 up, not {seed!r}")
         values, labels = _outputs(X, y)
-        logs, _, self._floor, _ = read_predictions(values, self.kind)
+        self._predictions = read_predictions(values, self.kind)
+        logs = self._predictions.logs
         self._labels = None if labels is None else as_array(labels, "labels")
         if self._labels is not None and (count := len(np.atleast_1d(self._labels))) != len(logs.T):
             raise InputError(f"there are {count:,} labels for {len(logs.T):,} rows of predictions")
@@ -80,7 +81,7 @@ class DarkSight(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any, data: Any = None) -> Array:
         """Points for further predictions. The map stays as it is."""
         student = self._fitted().student
-        logs = read_predictions(_outputs(X, data)[0], self.kind, self._floor).logs
+        logs = read_predictions(_outputs(X, data)[0], self.kind, self._predictions).logs
         if len(logs) != self.n_features_in_:
             raise InputError(
                 f"the map has {self.n_features_in_} classes, but these have {len(logs)}"

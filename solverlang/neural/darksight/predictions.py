@@ -13,6 +13,7 @@ from solverlang.terms.batch import Array
 KINDS = ("auto", "logits", "probabilities")
 MOST_CLASSES, MOST_VALUES = 2000, 200_000_000
 _ROUNDING = 0.06  # how far from 1 a row of rounded probabilities may sum
+_FEW_ROWS = 20
 _UNDERFLOW = -745.0  # the log of the least probability that a double holds
 _HIGHEST_FLOOR = math.log(1e-4)
 
@@ -102,12 +103,21 @@ def _kind(table: Array, kind: str) -> str:
     return "logits"
 
 
-def read_predictions(values: Any, kind: str = "auto", floor: float | None = None) -> Predictions:
-    """An exact zero would make the KL infinite, so it becomes half of the least other value."""
+def read_predictions(
+    values: Any, kind: str = "auto", like: Predictions | None = None
+) -> Predictions:
+    """An exact zero would make the KL infinite, so it becomes half of the least other value.
+
+    `like` has earlier predictions of the same classifier.
+    """
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
     table = _table(values, kind)
     _refuse_rows(table.max(axis=1) == -np.inf, "gives no class a chance; drop such rows")
+    if kind == "auto" and like and like.kind == "logits" and len(table) < _FEW_ROWS:
+        # A few rows of logits can look like rounded probabilities by chance.
+        exact = table.min() >= 0 and np.allclose(table.sum(axis=1), 1, atol=1e-4)
+        kind = "probabilities" if exact else "logits"
     kind = _kind(table, kind)
     logs, least = np.empty(table.shape[::-1], np.float32), 0.0
     for span in blocks(*logs.shape):
@@ -118,7 +128,7 @@ def read_predictions(values: Any, kind: str = "auto", floor: float | None = None
         block -= np.log(np.exp(block).sum(axis=0))
         logs[:, span] = np.where(block < _UNDERFLOW, -np.inf, block)
         least = min(least, float(block[block >= _UNDERFLOW].min()))
-    floor = min(_HIGHEST_FLOOR, least - math.log(2)) if floor is None else floor
+    floor = like.floor if like else min(_HIGHEST_FLOOR, least - math.log(2))
     logs[zeros := np.isinf(logs)] = floor
     return Predictions(logs, kind, floor, int(zeros.sum()))
 
