@@ -22,6 +22,7 @@ Lengths = Sequence[Annotated[float, sl.Uniform(0, 80)]]
 Shifts = Sequence[Annotated[float, sl.Uniform(-80, 80)]]
 Shares = Sequence[Annotated[float, sl.Uniform(0, 1)]]
 Angles = Sequence[Annotated[float, sl.Uniform(-math.pi, math.pi, wraps=True)]]
+Hops = Sequence[Annotated[complex, sl.Normal(0, 16)]]
 Offsets = Sequence[Annotated[complex, sl.Normal(0, 0.19)]]
 
 
@@ -54,9 +55,9 @@ class Copy(NamedTuple):
 
 
 class Size(NamedTuple):
-    """`spread` is the standard deviation of the logarithm."""
+    """A radius as a multiple of another's, or in pixels. `spread` is its logarithm's sigma."""
 
-    of: int
+    of: int | None
     ratio: float
     spread: float
 
@@ -71,7 +72,8 @@ class Relation(NamedTuple):
 class Figure(NamedTuple):
     """`offset` leads from the point `at` to the outline's centroid, in radii.
 
-    `like` is an earlier figure that is inside and around the same ones as this.
+    `like` is an earlier figure that is inside and around the same ones as this. `corners` is
+    for a regular polygon, and 0 for a circle.
     """
 
     offset: complex
@@ -80,6 +82,7 @@ class Figure(NamedTuple):
     at: complex = 0j
     relation: Relation | None = None
     like: int | None = None
+    corners: int | None = None
 
 
 class Drawing(NamedTuple):
@@ -162,6 +165,16 @@ def new(drawing: Related, offsets: sl.Input[Offsets]) -> Outlined:
     return Drawing(drawing.sigma, (*drawing.figures, Figure(offsets[len(drawing.figures)])))
 
 
+CORNERS = {"circle": 0, "triangle": 3, "square": 4, "pentagon": 5, "hexagon": 6}
+
+
+@rule("{drawing}\ndraw a {kind}", weight=2)
+def regular(
+    drawing: Related, kind: sl.Hole[Literal["circle", "triangle", "square", "pentagon", "hexagon"]]
+) -> Outlined:
+    return Drawing(drawing.sigma, (*drawing.figures, Figure(0j, corners=CORNERS[kind])))
+
+
 def _copied(drawing: Drawing, back: int, pose: Pose, sure: bool, offsets: Offsets) -> Drawing:
     drawing = Drawing(drawing.sigma, (*drawing.figures, Figure(0j)))
     source = drawing.earlier(back)
@@ -221,6 +234,11 @@ def roughly_scaled(
     return drawing.set(size=Size(drawing.earlier(other), RATIOS[ratio], 0.3))
 
 
+@rule("{drawing}, very roughly {width} pixels wide", weight=2)
+def absolute_size(drawing: Outlined, width: sl.Hole[Literal[8, 14, 25, 45, 80]]) -> Sized:
+    return drawing.set(size=Size(None, width / 2, 0.25))
+
+
 # Positions
 
 
@@ -237,6 +255,11 @@ def centred(drawing: Sized) -> Placed:
 @rule("{drawing}, where {other} is", weight=1)
 def concentric(drawing: Sized, other: Earlier) -> Placed:
     return drawing.set(at=drawing.at(other))
+
+
+@rule("{drawing}, near {other}", weight=1)
+def near(drawing: Sized, other: Earlier, hops: sl.Input[Hops]) -> Placed:
+    return drawing.set(at=drawing.at(other) + hops[drawing.newest])
 
 
 @rule("{drawing}, across the {axis} from {other}", weight=3)
@@ -318,11 +341,20 @@ def on_bisector(drawing: Sized, shifts: sl.Input[Shifts]) -> Placed:
     return drawing.set(at=middle + 1j * _heading(drawing) * shifts[drawing.newest])
 
 
-@rule("{drawing}, equally far from the previous three", weight=1)
-def circumcentre(drawing: Sized) -> Placed:
+def _circumcentre(drawing: Drawing) -> complex:
     a, b = drawing.at(2) - drawing.at(1), drawing.at(3) - drawing.at(1)
-    centre = (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * (a.conjugate() * b).imag)
-    return drawing.set(at=drawing.at(1) + centre)
+    return drawing.at(1) + (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * (a.conjugate() * b).imag)
+
+
+@rule("{drawing}, equally far from the previous three", weight=1)
+def amid(drawing: Sized) -> Placed:
+    return drawing.set(at=_circumcentre(drawing))
+
+
+@rule("{drawing}, on the circle through the previous three", weight=1)
+def on_circle(drawing: Sized, angles: sl.Input[Angles]) -> Placed:
+    centre = _circumcentre(drawing)
+    return drawing.set(at=centre + (drawing.at(1) - centre) * np.exp(1j * angles[drawing.newest]))
 
 
 @rule("{drawing}, as far from {hub} as the previous one is", weight=2)

@@ -28,19 +28,28 @@ _GAP_ALONE = -np.log2(_CHANCES / _CHANCES.sum(axis=1, keepdims=True)).ravel()
 _tabulated = lru_cache(maxsize=2048)
 
 
-@_tabulated
-def _copy_bits(picture: Picture, pose: Pose, sure: bool) -> Table:
-    evidence = picture.evidence(pose)
-    most = _OUTLINE - _ANGLE * (pose in (Pose.TURNED, Pose.MIRRORED))
+def _outline_bits(evidence: Table, any_angle: bool, sure: bool) -> Table:
+    most = _OUTLINE - _ANGLE * any_angle
     saved = np.where(evidence < -_CONTRADICTED, -math.inf, np.minimum(evidence, most))
     bits: Table = _OUTLINE - (saved if sure else np.logaddexp2(saved, 0) - 1)
     return bits
 
 
 @_tabulated
-def _size_bits(picture: Picture, ratio: float, spread: float) -> Table:
+def _copy_bits(picture: Picture, pose: Pose, sure: bool) -> Table:
+    return _outline_bits(picture.evidence(pose), pose in (Pose.TURNED, Pose.MIRRORED), sure)
+
+
+@_tabulated
+def _regular_bits(picture: Picture, corners: int) -> Table:
+    return _outline_bits(picture.regularity(corners), corners > 0, True)
+
+
+@_tabulated
+def _size_bits(picture: Picture, ratio: float, spread: float, relative: bool) -> Table:
     """Student's t with 3 degrees of freedom, so that one odd size does not decide a class."""
-    miss = np.log(picture.radii[:, None] / picture.radii / ratio) / spread
+    seen = picture.radii[:, None] / picture.radii if relative else picture.radii
+    miss = np.log(seen / ratio) / spread
     bits: Table = math.log2(2.721 * spread / _SIZE_RESOLUTION) + 2 * np.log2(1 + miss**2 / 3)
     return bits
 
@@ -68,19 +77,22 @@ def _shape(figure: int, picture: Picture) -> Any:
 
 
 def outline(drawing: Drawing, picture: Picture) -> None:
-    shape, copy = _shape(drawing.newest, picture), drawing.figures[-1].copy
-    if copy is None:
-        sl.cost(_OUTLINE)
-    else:
+    figure, shape = drawing.figures[-1], _shape(drawing.newest, picture)
+    if (copy := figure.copy) is not None:
         sl.cost(_copy_bits(picture, copy.pose, copy.sure)[shape, _shape(copy.of, picture)])
+    elif figure.corners is not None:
+        sl.cost(_regular_bits(picture, figure.corners)[shape])
+    else:
+        sl.cost(_OUTLINE)
 
 
 def size(drawing: Drawing, picture: Picture) -> None:
     if (stated := drawing.figures[-1].size) is None:
         sl.cost(_ANY_SIZE)
-    else:
-        bits = _size_bits(picture, stated.ratio, stated.spread)
-        sl.cost(bits[_shape(drawing.newest, picture), _shape(stated.of, picture)])
+        return
+    bits = _size_bits(picture, stated.ratio, stated.spread, stated.of is not None)
+    shape = _shape(drawing.newest, picture)
+    sl.cost(bits[shape] if stated.of is None else bits[shape, _shape(stated.of, picture)])
 
 
 def position(drawing: Drawing, picture: Picture) -> None:

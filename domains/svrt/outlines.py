@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw
 from solverlang.domains.svrt.parsing import CANVAS
-from solverlang.domains.svrt.shapes import Points, centre_and_radius, resampled
+from solverlang.domains.svrt.shapes import Points, centre_and_radius, regular, resampled
 
 _POINTS = 96
 
@@ -28,6 +28,13 @@ def blob(generator: random.Random) -> Points:
     points = np.column_stack([points, points + steps * (0.5 + 1j * bends)]).ravel()
     centre, radius = centre_and_radius(points)
     return resampled((points - centre) / radius * any_turn(generator), _POINTS)
+
+
+def polygon(corners: int, generator: random.Random) -> Points:
+    """Like `blob`, but regular. A circle has 0 corners."""
+    angles = np.linspace(0, math.tau, 120, endpoint=False)
+    points: Points = regular(corners, angles) * np.exp(1j * angles) * any_turn(generator)
+    return points
 
 
 def any_turn(generator: random.Random) -> complex:

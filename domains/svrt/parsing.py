@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from PIL import Image
 from solverlang.domains.svrt.ink import Mask, Source, read_ink
 from solverlang.domains.svrt.regions import find_regions
-from solverlang.domains.svrt.shapes import Points, Shape, mismatch, mismatch_at_any_angle
+from solverlang.domains.svrt.shapes import (
+    Points,
+    Shape,
+    mismatch,
+    mismatch_at_any_angle,
+    mismatch_with_regular,
+)
 from solverlang.grammars.geometry import Pose
 
 import solverlang as sl
@@ -20,7 +26,7 @@ import solverlang as sl
 Table = NDArray[Any]
 CANVAS = 128
 MOST_SHAPES = 24
-_TOUCHING = 1.5  # strokes between the middles of two outlines
+_TOUCHING = 2  # strokes between two outlines whose ink is connected
 _ONE_SIZE = 0.98  # of the area
 # The mismatch of a true copy, in pixels or radii, whichever is more, and the spread of its log.
 _COPY_PIXELS, _COPY_RADII, _COPY_SPREAD = 0.3, 0.03, 0.25
@@ -79,7 +85,8 @@ class Picture:
         found = np.full((len(self), len(self)), math.inf)
         for a, b in self._pairs():
             gap = np.abs(self.shapes[a].outline[:, None] - self.shapes[b].outline).min()
-            found[a, b] = found[b, a] = gap if gap > _TOUCHING * self._stroke else 0
+            touch = self.shapes[a].blot == self.shapes[b].blot and gap < _TOUCHING * self._stroke
+            found[a, b] = found[b, a] = 0 if touch else gap
         return found
 
     def _mismatch(self, a: Shape, b: Shape, pose: Pose) -> float:
@@ -89,19 +96,27 @@ class Picture:
         angle, mirrored = _FIXED_POSES.get(pose, facing)
         return float(mismatch(a, b, [angle], mirrored)[0])
 
+    def _log_ratio(self, mismatch: float, usual: float, radius: float) -> float:
+        expected = max(_COPY_PIXELS * max(1, self.pixel) / radius, _COPY_RADII)
+        as_copy = math.log(max(1, mismatch / expected)) / _COPY_SPREAD
+        as_unrelated = math.log(min(1, mismatch / usual + 1e-3)) / _UNRELATED_SPREAD
+        return (as_unrelated**2 - as_copy**2) / math.log(4)
+
     def evidence(self, pose: Pose) -> Table:
         """The log2 of the likelihood ratio that two shapes are one outline in this pose."""
         if pose not in self._evidence:
             found = self._evidence[pose] = np.zeros((len(self), len(self)))
             usual = _UNRELATED_AT_BEST if pose in (Pose.TURNED, Pose.MIRRORED) else _UNRELATED
             for large, small in self._pairs():
-                seen = max(self._mismatch(self.shapes[large], self.shapes[small], pose), 1e-3)
-                expected = max(_COPY_PIXELS * max(1, self.pixel) / self.radii[small], _COPY_RADII)
-                as_copy = max(0, math.log(seen / expected)) / _COPY_SPREAD
-                as_unrelated = min(0, math.log(seen / usual)) / _UNRELATED_SPREAD
-                found[large, small] = (as_unrelated**2 - as_copy**2) / math.log(4)
+                seen = self._mismatch(self.shapes[large], self.shapes[small], pose)
+                found[large, small] = self._log_ratio(seen, usual, self.radii[small])
             found += found.T
         return self._evidence[pose]
+
+    def regularity(self, corners: int) -> Table:
+        """The same, that each shape is a regular polygon, or for 0 a circle."""
+        pairs = [(mismatch_with_regular(shape, corners), shape.radius) for shape in self.shapes]
+        return np.array([self._log_ratio(seen, _UNRELATED_AT_BEST, r) for seen, r in pairs])
 
     @cached_property
     def identities(self) -> Table:

@@ -19,6 +19,7 @@ class Region(NamedTuple):
     mask: Mask
     corner: complex
     stroke: float
+    blot: int  # which connected piece of ink draws it
 
 
 def _nearest(labels: Any) -> tuple[Any, Any]:
@@ -88,4 +89,5 @@ def find_regions(ink: Mask, pixel: float) -> Iterator[Region]:
         blot = np.pad(blots[rows, columns] == label, MARGIN)
         for mask, stroke in _split(blot, pixel**2):
             if mask.sum() * pixel**2 >= _SPECK:
-                yield Region(mask, complex(columns.start - MARGIN, rows.start - MARGIN), stroke)
+                corner = complex(columns.start - MARGIN, rows.start - MARGIN)
+                yield Region(mask, corner, stroke, label)

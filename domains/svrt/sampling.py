@@ -12,7 +12,15 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 from solverlang.domains.svrt.noise import CLOSE
-from solverlang.domains.svrt.outlines import any_turn, blob, gap, on_canvas, render, share_inside
+from solverlang.domains.svrt.outlines import (
+    any_turn,
+    blob,
+    gap,
+    on_canvas,
+    polygon,
+    render,
+    share_inside,
+)
 from solverlang.domains.svrt.parsing import Picture
 from solverlang.domains.svrt.shapes import Points
 from solverlang.grammars.geometry import Drawing, Gap, Pose, Side
@@ -51,14 +59,15 @@ def _posed(outline: Points, pose: Pose, step: complex, generator: random.Random)
 def _from_drawing(drawing: Drawing, usual: list[float], generators: list[random.Random]) -> _Plan:
     plan, units, radii = _Plan([], set(), {}), list[Points](), list[float]()
     for index, (figure, generator) in enumerate(zip(drawing.figures, generators, strict=True)):
-        _, copy, size, at, relation, like = figure
+        _, copy, size, at, relation, like, corners = figure
         if copy and (copy.sure or generator.random() < 0.5):
             step = at - drawing.figures[copy.of].at
             units.append(_posed(units[copy.of], copy.pose, step, generator))
         else:
-            units.append(blob(generator))
+            units.append(blob(generator) if corners is None else polygon(corners, generator))
         error = math.exp(generator.gauss(0, size.spread if size and size.spread > 0.02 else 0))
-        radii.append(radii[size.of] * size.ratio * error if size else usual[index])
+        base = 1 if size is None or size.of is None else radii[size.of]
+        radii.append(base * size.ratio * error if size else usual[index])
         plan.outlines.append(at + radii[-1] * units[-1])
         if relation and (relation.sure or generator.random() < 0.5):
             for other in relation.to:

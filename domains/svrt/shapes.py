@@ -41,7 +41,7 @@ class Shape:
         # The outline runs just outside the middle of the stroke, so that thin spikes survive.
         field = edge + min(0.4 * region.stroke, 0.8 * -edge.min())
         line: Any = max(contour_generator(z=field).lines(0), key=len)
-        self._field, self._pixel = field * pixel, pixel
+        self._field, self._pixel, self.blot = field * pixel, pixel, region.blot
         self._corner = (region.corner - middle) * pixel
         self.outline: Points = self._corner + pixel * (line[:-1, 0] + 1j * line[:-1, 1])
         self.centre, self.radius = centre_and_radius(self.outline)
@@ -69,6 +69,21 @@ def mismatch(a: Shape, b: Shape, angles: Any, mirrored: bool) -> NDArray[np.floa
     squares += np.square(a.distance(a.centre + a.radius * back) / a.radius)
     found: NDArray[np.float64] = np.sqrt(squares.mean(axis=1) / 2)
     return found
+
+
+def regular(corners: int, angles: Any) -> Any:
+    """How far a regular polygon, or a circle for 0, of a unit disc's area reaches at each angle."""
+    if not corners:
+        return np.ones_like(angles)
+    half = math.pi / corners
+    return math.sqrt(half / math.tan(half)) / np.cos(angles % (2 * half) - half)
+
+
+def mismatch_with_regular(shape: Shape, corners: int) -> float:
+    """Like `mismatch`, at the best angle, but measured along the radii."""
+    angles = np.angle(shape.unit) - np.linspace(0, math.tau / (corners or 1), 48)[:, None]
+    squares = np.square(np.abs(shape.unit) - regular(corners, angles))
+    return math.sqrt(squares.mean(axis=1).min())
 
 
 def mismatch_at_any_angle(a: Shape, b: Shape, mirrored: bool) -> float:

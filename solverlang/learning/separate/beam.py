@@ -17,13 +17,13 @@ from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import UNEXPLAINED
 from solverlang.learning.separate.beliefs import Belief, Source
 from solverlang.learning.separate.cheapest import cheapest_first, hole_values
-from solverlang.learning.separate.fitting import Landscape
+from solverlang.learning.separate.fitting import Landscape, Point
 from solverlang.learning.separate.stepwise import Step, Stepwise
 from solverlang.learning.separate.unknowns import Found, Unknowns
 
 _MARGIN = 11.0  # bits behind the best prefix
 _MOST_CHILDREN, _MOST_STATEMENTS = 256, 20_000
-_REPLAYED = 8  # matchings to try when one fails in plain Python
+_REPLAYED, _REPAIRED = 12, 2  # matchings, when the first fails in plain Python
 
 
 class Statement(NamedTuple):
@@ -74,10 +74,8 @@ class BeamSearch:
         return twins
 
     def _root(self, row: Row) -> Belief:
-        source = Source(row, self.unknowns.builders, self.noise.pooled)
+        source = Source(row, self.noise.pooled)
         root: Belief = self.noise.remembered(row, lambda: Belief.initial(source))
-        # The grammar of an earlier query may have lacked some of these inputs.
-        root.source.builders.update(self.unknowns.builders)
         return root
 
     def _of_rule(self, rule: Rule, link: int) -> Iterator[Statement]:
@@ -171,8 +169,8 @@ class BeamSearch:
         beliefs = [belief.after(step) for belief in prefix.beliefs]
         return Prefix(bits, Program(self.grammar, step.rule, parts), beliefs)
 
-    def _replayed(self, belief: Belief) -> Explanation:
-        """The filter's answer, checked in plain Python and refined where it was too rough."""
+    def _replay(self, belief: Belief) -> tuple[Point, int] | None:
+        """A hypothesis that holds in plain Python, refined where the filter was too rough."""
         row, found = belief.source.row, belief.hypotheses
 
         def run(reals: dict[str, Any]) -> None:
@@ -180,18 +178,38 @@ class BeamSearch:
             for step in belief.steps:
                 step.judge(state := step.after(state, inputs), row.observation)
 
-        for index in np.argsort(found.bits, kind="stable")[:_REPLAYED]:
-            matching = tuple(found.matching[index].tolist())
+        def tried(index: int) -> tuple[Point, int, Landscape]:
+            matching = found.matching[index].tolist()
             landscape = Landscape(self.unknowns, belief.priors, run, matching)
-            point = landscape.at(found.mean[index])
+            return landscape.at(found.mean[index]), index, landscape
+
+        failed = []
+        for index in np.argsort(found.bits, kind="stable")[:_REPLAYED].tolist():
+            point, _, landscape = attempt = tried(index)
+            if point.excess:
+                failed.append(attempt)
+                continue
             if point.bits > found.bits[index] - found.precision[index] + 2:
                 point = landscape.descend(point)
             if point.bits < math.inf:
-                pooling = belief.total - found.bits.min()
-                bits = found.precision[index] + pooling + point.prior_bits
-                bits += self.unknowns.flat_bits(belief.priors)
-                return Explanation(point.inputs, float(bits), point.noise_bits, matching)
-        return UNEXPLAINED
+                return point, index
+        for point, index, landscape in sorted(failed, key=lambda f: f[0].excess)[:_REPAIRED]:
+            if (point := landscape.repaired(point)).bits < math.inf:
+                return point, index
+        return None
+
+    def _explained(self, belief: Belief) -> Explanation:
+        belief.replayed = belief.replayed or [self._replay(belief)]
+        if belief.replayed[0] is None:
+            return UNEXPLAINED
+        found, (point, index) = belief.hypotheses, belief.replayed[0]
+        pooling = belief.total - found.bits.min()
+        bits = found.precision[index] + pooling + point.prior_bits
+        bits += self.unknowns.flat_bits(belief.priors)
+        inputs = self.unknowns.plain(point.values)
+        return Explanation(
+            inputs, float(bits), point.noise_bits, tuple(found.matching[index].tolist())
+        )
 
     def explain(self, program: Program, row: Row) -> Explanation:
         self.deadline.check()
@@ -200,7 +218,7 @@ class BeamSearch:
             if belief.total_after(step) == math.inf:
                 return UNEXPLAINED
             belief = belief.after(step)
-        return self._replayed(belief)
+        return self._explained(belief)
 
     def run(self, depth: float, found: Callable[[Found], None]) -> str:
         """Reports each better program, and returns why it stopped."""
@@ -217,7 +235,7 @@ class BeamSearch:
                 if stage == self.grammar.start:
                     explanations = list(
                         itertools.takewhile(
-                            lambda e: e is not UNEXPLAINED, map(self._replayed, prefix.beliefs)
+                            lambda e: e is not UNEXPLAINED, map(self._explained, prefix.beliefs)
                         )
                     )
                     if len(explanations) == len(rows):

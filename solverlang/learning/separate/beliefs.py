@@ -17,7 +17,7 @@ from solverlang.learning.problem import Row
 from solverlang.learning.separate.priors import RealPrior, Uniform
 from solverlang.learning.separate.records import HALF_NAT, Record, Unmatched
 from solverlang.learning.separate.stepwise import Step
-from solverlang.learning.separate.unknowns import Builder, Path, Reader
+from solverlang.learning.separate.unknowns import Path, Reader
 
 Array = np.ndarray[Any, Any]
 EDGE = math.sqrt(math.tau) / 2  # of a uniform prior, in units of its scale
@@ -25,7 +25,7 @@ _NUDGE = 1e-7
 _SPARE_ROWS, _LEAST_ROWS = 4, 9
 _MOST_HYPOTHESES, _FORGOTTEN = 128, 24.0  # bits behind the best
 _ITERATIONS, _SETTLED, _HOPELESS = 8, 0.01, 200.0  # the last two in squared deviations
-_SLACK = 1.15  # least squares can miss a tolerance that other inputs would just meet
+_SLACK = 1.05  # least squares can miss a tolerance that other inputs would just meet
 
 
 class _Crowded(BaseException):
@@ -36,16 +36,10 @@ class Source(NamedTuple):
     """What all the beliefs about one observation share."""
 
     row: Row
-    builders: dict[str, Builder]
     pooled: bool
 
     def run(self, step: Step, state: Any, read: Reader) -> Any:
-        given = self.row.given
-        inputs = {
-            name: given[name] if name in given else self.builders[name]((name,), read, None)
-            for name in step.needs
-        }
-        return step.after(state, inputs)
+        return step.after(state, step.inputs(self.row.given, read))
 
 
 class Hypotheses(NamedTuple):
@@ -99,6 +93,7 @@ class Belief:
         self._totals: dict[Step, float] = {}
         self._after: dict[Step, Belief] = {}
         self._widened: dict[int, Belief | None] = {}
+        self.replayed: Any = None  # for whoever checks it in plain Python
 
     @classmethod
     def initial(cls, source: Source) -> "Belief":

@@ -12,7 +12,7 @@ from solverlang.learning.separate.priors import RealPrior, Uniform
 from solverlang.learning.separate.records import HALF_NAT, Record, Unmatched
 from solverlang.learning.separate.unknowns import Path, Unknowns
 
-_STARTS_EACH, _REFINED = 24, 3
+_STARTS_EACH, _REFINED, _REPAIRS = 24, 3, 3
 _FAR = 1e6  # the miss that stands for a run with no value
 _STEEP = 1e3  # the bits for each tolerance by which a tolerance is missed, while searching
 
@@ -21,7 +21,7 @@ class Point(NamedTuple):
     """One run. `position` has the inputs in units of their priors."""
 
     position: Array
-    inputs: dict[str, Any]
+    values: dict[Path, float]
     record: Record
     noise_bits: float  # as if every tolerance were met
     prior_bits: float
@@ -68,42 +68,63 @@ class Landscape:
         noise = float(record.bits + HALF_NAT * sum([miss * miss for miss in record.soft]))
         excess = float(sum([abs(miss) - 1 for miss in record.hard if not abs(miss) <= 1]))
         if not (ran and noise + excess < math.inf):
-            return Point(position, inputs, Record(), math.inf, 0.0, 0.0)
+            return Point(position, values, Record(), math.inf, 0.0, 0.0)
         prior_bits = HALF_NAT * float(np.square(position) @ self._bells)
-        return Point(position, inputs, record, noise, prior_bits, excess)
+        return Point(position, values, record, noise, prior_bits, excess)
 
-    def _misses(self, point: Point, like: Point, hinged: bool) -> Array:
-        soft, hard = point.record.soft, np.array(point.record.hard)
+    def _misses(self, point: Point, like: Point) -> Array:
+        """Soft, then hard, then from the priors. A flat prior pulls just enough to count."""
+        soft, hard = point.record.soft, point.record.hard
         if (len(soft), len(hard)) != (len(like.record.soft), len(like.record.hard)):
-            soft, hard = [_FAR] * len(like.record.soft), np.full(len(like.record.hard), _FAR)
-        if hinged:
-            hard = _STEEP * (hard - hard.clip(-0.99, 0.99))
+            soft, hard = [_FAR] * len(like.record.soft), [_FAR] * len(like.record.hard)
         return np.concatenate([soft, hard, point.position * np.where(self._bells, 1, 1e-6)])
 
-    def descend(self, start: Point) -> Point:
-        """Least squares, and then the least change that meets the tolerances."""
-        from scipy.optimize import least_squares, leastsq
+    def _slopes(self, point: Point) -> Array:
+        """Of each miss along each input, which is nudged away from its nearer edge."""
+        nudges = np.where(point.position > 0, -1e-6, 1e-6)
+        there = [self._misses(self.at(point.position + move), point) for move in np.diag(nudges)]
+        slopes: Array = (np.array(there) - self._misses(point, point)).T / nudges
+        return slopes
 
-        if not self.priors or start.noise_bits == math.inf:
-            return start
+    def _least_squares(self, start: Point) -> Point:
+        from scipy.optimize import leastsq
+
         # MINPACK's differences are relative, so the origin is moved away from where inputs lie.
         solved = leastsq(
-            lambda shifted: self._misses(self.at(shifted - 8), start, False),
+            lambda shifted: self._misses(self.at(shifted - 8), start),
             start.position + 8,
             full_output=True,
             ftol=1e-4,
             maxfev=20 * (len(self.priors) + 1),
         )
-        best = min(start, self.at(solved[0] - 8), key=lambda point: point.badness)
-        if best.excess or (np.abs(best.position) >= self._edges).any():
-            solved = least_squares(
-                lambda position: self._misses(self.at(position), start, True),
-                best.position,
-                bounds=(-self._edges, self._edges),
-                max_nfev=12,
+        return min(start, self.at(solved[0] - 8), key=lambda point: point.badness)
+
+    def repaired(self, point: Point) -> Point:
+        """The least move that meets the tolerances, by a few linear programs."""
+        from scipy.optimize import linprog
+
+        for _ in range(_REPAIRS):
+            if not (point.excess and self.priors):
+                break
+            soft, hard = len(point.record.soft), np.array(point.record.hard)
+            slopes = self._slopes(point)[soft : soft + len(hard)]
+            both = np.hstack([slopes, -slopes])  # a move is a rise less a fall
+            room = np.concatenate([self._edges - point.position, self._edges + point.position])
+            solved = linprog(
+                np.ones(len(room)),
+                np.vstack([both, -both]),
+                np.concatenate([0.995 - hard, 0.995 + hard]),
+                bounds=np.column_stack([np.zeros(len(room)), room]),
             )
-            best = min(best, self.at(solved.x), key=lambda point: point.badness)
-        return best
+            if solved.x is None:
+                break
+            point = self.at(point.position + np.subtract(*solved.x.reshape(2, -1)))
+        return point
+
+    def descend(self, start: Point) -> Point:
+        if not self.priors or start.noise_bits == math.inf:
+            return start
+        return self.repaired(self._least_squares(start))
 
     def _crawl(self, start: Point) -> Point:
         from scipy.optimize import minimize
@@ -147,11 +168,8 @@ class Landscape:
     def _curvature_bits(self, point: Point) -> float:
         """Laplace's approximation."""
         count = len(self.priors)
-        nudges = np.diag(np.where(point.position > 0, -1e-6, 1e-6))
-        here = self._misses(point, point, False)[:-count]
-        there = [self._misses(self.at(point.position + n), point, False)[:-count] for n in nudges]
-        slopes = (np.array(there) - here) / 1e-6
-        return HALF_NAT * float(np.linalg.slogdet(np.eye(count) + slopes @ slopes.T)[1])
+        slopes = self._slopes(point)[:-count]
+        return HALF_NAT * float(np.linalg.slogdet(np.eye(count) + slopes.T @ slopes)[1])
 
     def _width_bits(self, point: Point) -> float:
         """For each input, the halvings of its scale until a move of that size costs little."""

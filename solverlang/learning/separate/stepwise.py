@@ -11,6 +11,7 @@ from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program, applier
 from solverlang.grammar.rules import Rule, nonterminal_of
 from solverlang.learning.problem import Noise, Row, check_silent
+from solverlang.learning.separate.unknowns import Builder, Reader, builder
 
 _BEFORE = "the state before"  # no input can have this name
 _REMEMBERED = 32  # observations
@@ -23,7 +24,9 @@ class Step:
         self.rule, self.noise = rule, noise
         pairs = list(zip(rule.slots, parts, strict=True))
         children = [part for slot, part in pairs if slot.is_child and part is not None]
-        self.needs = sorted(rule.inputs.union(*[child.needs for child in children]))
+        rules = [rule, *[part.rule for child in children for part in child.walk()]]
+        self.needs = {p.name: p.type for r in rules for p in r.parameters if p.role is Role.INPUT}
+        self._builders: dict[str, Builder] = {}
         slots = [
             part if not slot.is_child else itemgetter(_BEFORE) if part is None else part.run
             for slot, part in pairs
@@ -36,6 +39,15 @@ class Step:
             return self._run(inputs)
         finally:
             del inputs[_BEFORE]
+
+    def inputs(self, given: dict[str, Any], read: Reader) -> dict[str, Any]:
+        inputs = dict(given)
+        for name, kind in self.needs.items():
+            if name not in given:
+                if name not in self._builders:
+                    self._builders[name] = builder(kind, name)
+                inputs[name] = self._builders[name]((name,), read, None)
+        return inputs
 
     def judge(self, state: Any, observation: Any) -> None:
         if self.noise is not None:

@@ -60,7 +60,8 @@ class WholeSearch:
             bits = precision + point.prior_bits + self.unknowns.flat_bits(landscape.priors)
             bits += sum(self.finite[name].bits(value) for name, value in chosen.items())
             if not point.excess and bits + point.noise_bits < best[0].bits:
-                best = Explanation(chosen | point.inputs, bits, point.noise_bits), point.record.soft
+                inputs = chosen | self.unknowns.plain(point.values)
+                best = Explanation(inputs, bits, point.noise_bits), point.record.soft
         return best
 
     def explain(self, program: Program, row: Row) -> Explanation:
