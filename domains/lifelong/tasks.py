@@ -156,7 +156,7 @@ class Drawer:
             return rows, torch.stack([legend.costs[classes], distances], 1)
 
         # Photographs show few distinct signs, so they take harder and longer training.
-        options: Any = {"augment": distort, "effort": 3} if legend.photographs else {}
+        options: Any = {"augment": distort, "effort": 7} if legend.photographs else {}
         return self._task(f"cost({shown})", draw, **options)
 
     def _grids(self, pool: Pool, legend: Legend, count: int, side: int) -> list[Graph[Tensor]]:

@@ -15,7 +15,7 @@ class Trial(NamedTuple):
 
 
 class Found(NamedTuple):
-    """The candidate with the least validation error. Nothing is claimed of those not tried.
+    """The candidate that validation chose. Nothing is claimed of those not tried.
 
     `metric` is "RMSE" or "error rate". `reused` names the library's modules in
     it, and `learned` its new ones: by their templates, until a library keeps them.

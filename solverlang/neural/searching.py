@@ -48,9 +48,12 @@ class _Candidate:
     score: Score = Score(math.inf, math.inf)  # noqa: RUF009 (it is immutable)
 
     @property
+    def weights(self) -> int:
+        return sum(parameter.numel() for parameter in trainable(self.network))
+
+    @property
     def rank(self) -> tuple[Score, int, float]:
-        weights = sum(parameter.numel() for parameter in trainable(self.network))
-        return self.score, weights, self.network.program.bits
+        return self.score, self.weights, self.network.program.bits
 
 
 def _seed(*parts: Any) -> int:
@@ -130,7 +133,10 @@ class _Race:
         least = min(one.score.error for one in finalists)
         finalists = [one for one in finalists if one.score.error <= _HOPELESS * least]
         self._round(2, finalists)
-        return best(finalists, 1)[0]
+        # Among finalists that validation cannot tell apart, the one that reuses most is kept.
+        tolerated = best(finalists, 1)[0].score.tolerated
+        close = [one for one in finalists if one.score.error <= tolerated]
+        return min(close, key=lambda one: (one.weights, one.rank))
 
 
 def _device(wanted: Any) -> torch.device:

@@ -27,13 +27,18 @@ _ITEMS_A_SCORING = 4096
 _RATE, _SMALL_RATE = 6e-3, 3e-2
 _SMALL = 2000  # parameters, under which a module takes the larger rate
 _DECAY = 0.02
+_MOST_DOUBT = 0.5  # of the mean, so that few examples do not excuse a large error
 
 
 class Score(NamedTuple):
-    """The error is the RMSE, or the share of wrong classes. The loss breaks its ties."""
+    """The error is the RMSE, or the share of wrong classes. The loss breaks its ties.
+
+    An error up to `tolerated` is within two standard errors of this one, and near it.
+    """
 
     error: float
     loss: float
+    tolerated: float = math.inf
 
 
 @contextmanager
@@ -82,8 +87,10 @@ def score(module: nn.Module, task: Task, examples: Examples) -> Score:
     loss = task.losses(got, wanted).mean().item()
     if not math.isfinite(loss):
         return Score(math.inf, math.inf)
-    error = task.mistakes(got, wanted).double().mean().item() if task.classifies else loss**0.5
-    return Score(error, loss)
+    each = (task.mistakes if task.classifies else task.losses)(got, wanted).double()
+    mean, power = each.mean().item(), 1 if task.classifies else 0.5
+    doubt = min(2 * each.std(correction=0).item() / math.sqrt(each.numel()), _MOST_DOUBT * mean)
+    return Score(mean**power, loss, (mean + doubt) ** power)
 
 
 def _spread(task: Task) -> tuple[Tensor, Tensor]:

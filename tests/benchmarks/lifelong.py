@@ -62,7 +62,7 @@ def solved(name, mode, seed):
 
 
 def sequences(mode):
-    for seed, name in itertools.product(SEEDS, ["CS2", "GS1", "GS2", "CS1"]):
+    for seed, name in itertools.product(SEEDS, ["CS2", "GS2", "GS1", "CS1"]):
         kept(
             f"sequence {mode} {name} {seed}",
             lambda name=name, seed=seed: {"tasks": [r for _, _, r in solved(name, mode, seed)]},
