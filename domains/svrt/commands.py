@@ -33,7 +33,7 @@ def _expanded(names: list[str]) -> list[str]:
     """A folder stands for its images."""
     from solverlang.domains.svrt.folders import images_in
 
-    found = []
+    found: list[str] = []
     for name in names:
         if not (inside := images_in(Path(name)) if Path(name).is_dir() else [name]):
             raise sl.InputError(f"{name}: a folder with no images")
@@ -193,5 +193,4 @@ def generate(parser: ArgumentParser) -> Run:
 
 def svrt(parser: ArgumentParser) -> Run:
     """Learn visual concepts from a few pictures."""
-    commands = {"learn": learn, "classify": classify, "evaluate": evaluate, "generate": generate}
-    return add_subcommands(parser, commands)
+    return add_subcommands(parser, {f.__name__: f for f in (learn, classify, evaluate, generate)})

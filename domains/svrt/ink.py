@@ -43,8 +43,9 @@ def read_ink(source: Source, name: str) -> Mask:
     for index, paper in enumerate(np.median(edge, axis=0).astype(np.float32)):
         np.maximum(contrast, np.abs(channels[:, :, index] - paper), out=contrast)
     if (factor := math.ceil(max(contrast.shape) / _LONGEST_SIDE)) > 1:
-        for axis, length in enumerate(contrast.shape):  # by the maximum, which keeps thin lines
-            contrast = np.maximum.reduceat(contrast, np.arange(0, length, factor), axis)
+        for axis in (0, 1):  # by the maximum, which keeps thin lines
+            starts = np.arange(0, contrast.shape[axis], factor)
+            contrast = np.maximum.reduceat(contrast, starts, axis)
     nearest = ndimage.maximum_filter(contrast, 1 + 2 * max(2, max(contrast.shape) // 64))
     ink: Mask = contrast > np.maximum(_OF_NEAREST_STROKE * nearest, _OF_STRONGEST * contrast.max())
     return ink

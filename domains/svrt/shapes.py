@@ -27,8 +27,8 @@ def resampled(outline: Points, count: int) -> Points:
     """Points at equal steps round a polygon."""
     closed = np.append(outline, outline[0])
     along = np.append(0, np.abs(np.diff(closed)).cumsum())
-    points: Points = np.interp(np.linspace(0, along[-1], count, endpoint=False), along, closed)
-    return points
+    steps = np.linspace(0, along[-1], count, endpoint=False)
+    return np.asarray(np.interp(steps, along, closed), np.complex128)
 
 
 class Shape:
@@ -40,7 +40,8 @@ class Shape:
         edge = np.where(region.mask, 0.5 - inside, outside - 0.5)
         # The outline runs just outside the middle of the stroke, so that thin spikes survive.
         field = edge + min(0.4 * region.stroke, 0.8 * -edge.min())
-        line: Any = max(contour_generator(z=field).lines(0), key=len)
+        lines: Any = contour_generator(z=field).lines(0)
+        line = max(lines, key=len)
         self._field, self._pixel, self.blot = field * pixel, pixel, region.blot
         self._corner = (region.corner - middle) * pixel
         self.outline: Points = self._corner + pixel * (line[:-1, 0] + 1j * line[:-1, 1])

@@ -63,7 +63,7 @@ class BeamSearch:
     def _interchangeable(self) -> dict[str, str]:
         """For each input that only its own rule reads, the one before it in its nonterminal."""
         readers = [name for rule in self.grammar for name in rule.inputs]
-        twins, last = {}, {}
+        twins, last = {}, dict[object, str]()
         for rule in self.grammar:
             if [p.role for p in rule.parameters] == [Role.INPUT] and rule.name in rule.inputs:
                 kind = rule.nonterminal, rule.weight, rule.function

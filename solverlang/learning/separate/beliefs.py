@@ -7,7 +7,7 @@ and each later row has one input nudged, which gives the derivatives.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -141,7 +141,7 @@ class Belief:
         return self._widened[among]
 
     def _try(
-        self, step: Step, fresh: dict[Path, RealPrior], values: Sequence[Any] = ()
+        self, step: Step, fresh: dict[Path, RealPrior], values: Any = ()
     ) -> tuple[Record, Any] | None:
         """Run one more step. Inputs that it is the first to read are added to `fresh`."""
 
@@ -278,7 +278,7 @@ class Belief:
         precision = np.zeros(1)
         if priors and priors[0].flat is None:
             precision = HALF_NAT * np.linalg.slogdet(variance)[1]
-        if (edged := level & [not prior.wraps for prior in fresh.values()]).any() if count else 0:
+        if any(edged := [isinstance(p, Uniform) and not p.wraps for p in fresh.values()]):
             doubt = 1 - (gain[:, old:] @ inverse * gain[:, old:]).sum(axis=2)
             outside = np.abs(point) > EDGE + 3 * np.sqrt(np.abs(doubt))
             allowed &= ~(outside & edged).any(axis=1)

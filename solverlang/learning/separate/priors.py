@@ -4,13 +4,15 @@ import math
 from typing import Any, NoReturn
 
 from solverlang.errors import AnnotationError
+from solverlang.tracer.calls import intrinsic
 from solverlang.types.base import Prior
 
 
+@intrinsic()  # or the tracer would take the error for a value that cannot occur
 def _not_alone(_: Any) -> NoReturn:
     raise AnnotationError(
-        "sl.Uniform and sl.Normal are for unknown inputs of sl.learn with method='separate'; "
-        "elsewhere use Interval and sl.Prior"
+        "sl.Uniform and sl.Normal are for unknown inputs of sl.learn, with a noise model and "
+        "method='separate'; elsewhere use Interval and sl.Prior"
     )
 
 

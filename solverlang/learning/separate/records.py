@@ -1,7 +1,7 @@
 """What a noise model says about real numbers and unordered parts, and the record of it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -29,7 +29,7 @@ class Record:
 
     __slots__ = ("bits", "hard", "matching", "soft")
 
-    def __init__(self, matching: Sequence[Any] = ()) -> None:
+    def __init__(self, matching: Any = ()) -> None:
         self.bits: Any = 0.0
         self.soft: list[Any] = []
         self.hard: list[Any] = []

@@ -51,7 +51,7 @@ def prior_of(kind: Type) -> RealPrior | None:
     if isinstance(kind.prior, RealPrior):
         return None if kind.predicates else kind.prior
     bounds = {name[:1]: name[3:] for name in kind.predicates if name[2] == "="}
-    flat = kind.prior and kind.prior.bits
+    flat = kind.prior.bits if kind.prior else None
     if bounds.keys() != {"g", "l"} or len(kind.predicates) != 2 or callable(flat):
         return None
     return Uniform(float(bounds["g"]), float(bounds["l"]), bits=flat)

@@ -95,7 +95,7 @@ class WholeSearch:
             if (behaviour := self._behaviour(program)) in seen:
                 continue
             seen.add(behaviour)
-            bits, explanations, misses = program.bits, {}, []
+            bits, explanations, misses = program.bits, {}, list[float]()
             for row in rows:
                 explanations[row], more = self._fitted(program, row)
                 bits, misses = bits + row.count * explanations[row].bits, misses + more
