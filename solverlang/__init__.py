@@ -15,6 +15,7 @@ _MODULES = {
     "grammar.grammar": "Grammar",
     "grammar.markers": "Bound Hole Input Lazy Nonterminal",
     "grammar.program": "Program",
+    "learning.cascade": "Cascade",
     "learning.learn": "learn",
     "learning.problem": "Hints",
     "learning.results": "Explanation Fit",
@@ -45,9 +46,9 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 # fmt: off
 __all__ = [
-    "AnnotationError", "Bound", "Excluded", "Explanation", "Fit", "Grammar", "GrammarError",
-    "Hints", "Hole", "Input", "InputError", "Int16", "Int32", "Int64", "Int8", "Lazy",
-    "LiftError", "Nonterminal", "Normal", "Optimum", "Prior", "Problem", "Program",
+    "AnnotationError", "Bound", "Cascade", "Excluded", "Explanation", "Fit", "Grammar",
+    "GrammarError", "Hints", "Hole", "Input", "InputError", "Int16", "Int32", "Int64", "Int8",
+    "Lazy", "LiftError", "Nonterminal", "Normal", "Optimum", "Prior", "Problem", "Program",
     "ReplayError", "SettingsError", "Solution", "SolverError", "SolverlangError", "Status",
     "Stepwise", "Synthesis", "Timeout", "UInt16", "UInt32", "UInt64", "UInt8", "Uniform",
     "Verification", "Wrapping", "assume", "bitvec", "choose", "cost", "distinguish", "executor",
@@ -74,6 +75,7 @@ if TYPE_CHECKING:
     from solverlang.grammar.grammar import Grammar
     from solverlang.grammar.markers import Bound, Hole, Input, Lazy, Nonterminal
     from solverlang.grammar.program import Program
+    from solverlang.learning.cascade import Cascade
     from solverlang.learning.learn import learn
     from solverlang.learning.problem import Hints
     from solverlang.learning.results import Explanation, Fit
