@@ -1,7 +1,16 @@
 """Learning the rules of inflection from tables of paradigms."""
 
-from solverlang.domains.morphology.evaluation import accuracy, suffix_lengths
+from solverlang.domains.morphology.evaluation import accuracy, evaluate, suffix_lengths
 from solverlang.domains.morphology.model import Morphology, learn
 from solverlang.domains.morphology.tables import Table, english_verbs, read
 
-__all__ = ["Morphology", "Table", "accuracy", "english_verbs", "learn", "read", "suffix_lengths"]
+__all__ = [
+    "Morphology",
+    "Table",
+    "accuracy",
+    "english_verbs",
+    "evaluate",
+    "learn",
+    "read",
+    "suffix_lengths",
+]

@@ -1,36 +1,41 @@
 """`solverlang demo` and `solverlang morphology`."""
 
+import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 
 from solverlang.domains.morphology import features, tables
-from solverlang.domains.morphology.model import Learned, Morphology, learn
+from solverlang.domains.morphology.evaluation import evaluate
+from solverlang.domains.morphology.model import GRAMMARS, Learned, Morphology, learn
 from solverlang.domains.morphology.tables import Table
 
 import solverlang as sl
 from solverlang.cli import add_subcommands, print_json
 
 Run = Callable[[Namespace], int | None]
-_SHOWN_EXCEPTIONS = 8
+_SHOWN_EXCEPTIONS, _LEAST_SHOWN = 8, 1e-4
+_TABLE = "a header, then a lexeme's name and its forms in each row; or a UniMorph file"
 
 
-def _exceptions(table: Table, fit: sl.Fit) -> list[dict[str, str]]:
-    assert fit.program is not None
+def _exceptions(table: Table, learned: Learned) -> tuple[list[dict[str, str]], float]:
+    """The forms that the rules get wrong, and the bits of the rules, the stems and the noise."""
+    model, fit = learned
+    if model.learned.name == "paper":  # its stems were inputs, which the fit has paid for
+        regulars = [model.program.run(inputs or {}) for inputs in fit.inputs]
+        bits = fit.bits
+    else:
+        analyses = model.analyse(table.paradigms)
+        regulars = [found.regular for found in analyses]
+        bits = model.program.bits + sum(found.bits for found in analyses)
+    write = table.spelling.write
     return [
-        {
-            "lexeme": lexeme,
-            "column": column,
-            "form": table.spelling.write(form),
-            "regular": table.spelling.write(regular),
-        }
-        for lexeme, paradigm, inputs in zip(table.lexemes, table.paradigms, fit.inputs, strict=True)
-        for column, form, regular in zip(
-            table.columns, paradigm, fit.program.run(inputs or {}), strict=True
-        )
+        {"lexeme": lexeme, "column": column, "form": write(form), "regular": write(regular)}
+        for lexeme, paradigm, forms in zip(table.lexemes, table.paradigms, regulars, strict=True)
+        for column, form, regular in zip(table.columns, paradigm, forms, strict=True)
         if form not in (None, regular)
-    ]
+    ], bits
 
 
 def _print_aligned(rows: Sequence[Sequence[str]]) -> None:
@@ -46,10 +51,12 @@ def _print_aligned(rows: Sequence[Sequence[str]]) -> None:
 
 def _report(table: Table, learned: Learned) -> None:
     model, fit = learned
-    exceptions = _exceptions(table, fit)
+    exceptions, bits = _exceptions(table, learned)
     verdict = "proved optimal" if fit.status == "optimal" else "not proved optimal"
+    if "time-out" in fit.reason:
+        verdict = "the best found before the time-out; --timeout allows longer"
     print(model)
-    print(f"\n{fit.bits:,.1f} bits for {len(table.lexemes):,} lexemes ({verdict}).")
+    print(f"\n{bits:,.1f} bits for {len(table.lexemes):,} lexemes ({verdict}).")
     print(
         f"{len(exceptions):,} of {len(table.words):,} forms are exceptions"
         + ", such as:" * bool(exceptions)
@@ -70,7 +77,7 @@ def demo(_: ArgumentParser) -> Run:
             f"Learning rules, stems and exceptions from {len(table.lexemes):,} English verbs...",
             flush=True,
         )
-        learned = learn(table)
+        learned = learn(table, grammar="paper")
         print(f"Done in {time.monotonic() - began:.1f} s.\n")
         _report(table, learned)
         print('\nThe made-up verb "wug":')
@@ -87,39 +94,43 @@ def demo(_: ArgumentParser) -> Run:
 
 def _learn(parser: ArgumentParser) -> Run:
     """Learn rules, stems and exceptions from a table of paradigms."""
+    parser.add_argument("table", metavar="TABLE", help=_TABLE)
     parser.add_argument(
-        "table", metavar="TABLE", help="a header, then one lexeme a row: its name, then its forms"
+        "--grammar",
+        choices=list(GRAMMARS),
+        default="rich",
+        help="rich (the default) has prefixes, stem changes and harmony; paper has only suffixes",
     )
-    parser.add_argument("--grammar", choices=["paper"], default="paper")
-    parser.add_argument(
-        "--features", metavar="FILE", help="the sounds' features; not needed for IPA"
-    )
+    parser.add_argument("--features", metavar="FILE", help="the sounds' features; never required")
     parser.add_argument("--out", metavar="MODEL", help="save the model here")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--checkpoint", metavar="FILE", help="keep the search here, and resume it")
     parser.add_argument("--json", action="store_true")
 
     def run(arguments: Namespace) -> None:
         table = tables.read(arguments.table)
         used = {sound for word in table.words for sound in word}
+        sounds = features.read(arguments.features, used) if arguments.features else None
         model, fit = learned = learn(
-            table, features.read(arguments.features, used) if arguments.features else None
+            table, sounds, arguments.grammar, seed=arguments.seed, checkpoint=arguments.checkpoint
         )
         if arguments.out:
             model.save(arguments.out)
         if not arguments.json:
             _report(table, learned)
             return
-        summary = {
-            "status": fit.status,
-            "bits": fit.bits,
-            "program_bits": model.program.bits,
-            "lexemes": len(table.lexemes),
-        }
+        exceptions, bits = _exceptions(table, learned)
         print_json(
             {
-                **summary,
+                "status": fit.status,
+                "reason": fit.reason,
+                "grammar": arguments.grammar,
+                "bits": bits,
+                "program_bits": model.program.bits,
+                "lexemes": len(table.lexemes),
                 "text": str(model),
                 "rules": model.rules(),
-                "exceptions": _exceptions(table, fit),
+                "exceptions": exceptions,
             }
         )
 
@@ -132,48 +143,139 @@ def _print_rows(rows: Iterable[Sequence[str]]) -> None:
     csv.writer(sys.stdout, delimiter="\t", lineterminator="\n").writerows(rows)
 
 
-def _forms(model: Morphology, texts: Sequence[str]) -> list[tables.Word]:
-    if not texts:
-        try:
-            texts = [
-                line
-                for line in sys.stdin.buffer.read().decode("utf-8-sig").splitlines()
-                if line.strip()
-            ]
-        except UnicodeError:
-            raise sl.InputError("standard input is not UTF-8 text") from None
-    words = [model.spelling.read(text) for text in texts]
-    if not all(words):
-        raise sl.InputError("a form is empty")
-    # A form typed without its spaces would otherwise be one unknown sound.
-    return [model.segmented(word[0]) if len(word) == 1 else word for word in words]
-
-
-def _inflect(parser: ArgumentParser) -> Run:
-    """Print the paradigms of first-column forms, as a table with tabs."""
+def _add_forms(parser: ArgumentParser, column: str, table: str) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument(
         "forms", metavar="FORM", nargs="*", help="default: one a line on standard input"
     )
-    parser.add_argument(
-        "--rules-only", action="store_true", help="ignore the exceptions that the model remembers"
+    parser.add_argument("--from", dest="column", metavar="COLUMN", help=column)
+    parser.add_argument("--table", metavar="TABLE", help=table)
+
+
+def _table(model: Morphology, path: str) -> Table:
+    table = tables.read(path)
+    if table.spelling.spaced != model.spelling.spaced:
+        written = table.spelling.write
+        table = table._replace(
+            paradigms=[tuple([f and model.read(written(f)) for f in p]) for p in table.paradigms]
+        )
+    table = table.under(model.columns)
+    return table.rows([index for index, paradigm in enumerate(table.paradigms) if any(paradigm)])
+
+
+def _forms(model: Morphology, arguments: Namespace) -> tuple[list[tables.Word], tables.Spelling]:
+    """The forms that were typed or piped, and how to spell the answers."""
+    if not (texts := arguments.forms):
+        try:
+            texts = list(
+                filter(str.strip, sys.stdin.buffer.read().decode("utf-8-sig").splitlines())
+            )
+        except UnicodeError:
+            raise sl.InputError("standard input is not UTF-8 text") from None
+    for text in texts:
+        if os.path.splitext(text)[1].lower() in (".tsv", ".csv", ".txt"):
+            raise sl.InputError(f"{text} looks like a file, not a form; write --table {text}")
+    if not all(words := [model.read(text) for text in texts]):
+        raise sl.InputError("a form is empty")
+    return words, model.spelling.like(texts)
+
+
+def _only_a_table(arguments: Namespace) -> bool:
+    if arguments.table and (arguments.forms or arguments.column):
+        raise sl.InputError("--table gives the forms and their columns; leave out FORM and --from")
+    return bool(arguments.table)
+
+
+def _inflect(parser: ArgumentParser) -> Run:
+    """Print the paradigms of forms, as a table with tabs."""
+    _add_forms(parser, "the forms' column (default: the first)", "fill this table's empty cells")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--alternatives", action="store_true", help="rank each cell's forms, with probabilities"
+    )
+    choice.add_argument(
+        "--rules-only", action="store_true", help="ignore remembered exceptions and minor patterns"
     )
 
     def run(arguments: Namespace) -> None:
         model = Morphology.load(arguments.model)
-        paradigms = model.inflect(
-            _forms(model, arguments.forms), exceptions=not arguments.rules_only
-        )
-        _print_rows(
-            [
-                model.columns,
-                *[[model.spelling.write(form) for form in paradigm] for paradigm in paradigms],
+        if table := _table(model, arguments.table) if _only_a_table(arguments) else None:
+            paradigms, names, write = table.paradigms, table.lexemes, table.spelling.write
+        else:
+            forms, spelling = _forms(model, arguments)
+            paradigms, write = model.given(forms, arguments.column), spelling.write
+            names = list(map(write, forms))
+        if arguments.alternatives:
+            _print_rows([["input", "column", "rank", "form", "probability"]])
+            _print_rows(
+                [name, column, str(rank), write(form), f"{chance:.4g}"]
+                for name, cells in zip(names, model.alternatives(paradigms), strict=True)
+                for column, chances in cells.items()
+                for rank, (form, chance) in enumerate(chances.items(), 1)
+                if chance >= _LEAST_SHOWN or rank == 1
+            )
+            return
+        full = not arguments.rules_only
+        rows = [list(map(write, forms)) for forms in model.complete(paradigms, full, full)]
+        if table:
+            rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
+        _print_rows([["lexeme"] * bool(table) + list(model.columns), *rows])
+
+    return run
+
+
+def _segment(parser: ArgumentParser) -> Run:
+    """Cut forms into prefix, stem and suffix, as a table with tabs."""
+    _add_forms(parser, "the forms' column (default: the likeliest)", "cut every form of this table")
+
+    def run(arguments: Namespace) -> None:
+        model = Morphology.load(arguments.model)
+        if _only_a_table(arguments):
+            table = _table(model, arguments.table)
+            write = table.spelling.write
+            rows = [
+                [write(parts.form), column, *map(write, parts), name]
+                for name, cuts in zip(table.lexemes, model.cut(table.paradigms), strict=True)
+                for column, parts in zip(model.columns, cuts, strict=True)
+                if parts
             ]
+        else:
+            forms, spelling = _forms(model, arguments)
+            rows = [
+                [spelling.write(parts.form), column, *map(spelling.write, (*parts, first))]
+                for column, parts, first in model.segment(forms, arguments.column)
+            ]
+        _print_rows([["form", "column", "prefix", "stem", "suffix", "lexeme"], *rows])
+
+    return run
+
+
+def _evaluate(parser: ArgumentParser) -> Run:
+    """Predict a held-out table's other columns from one, and print the accuracy."""
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("table", metavar="TABLE", help=_TABLE)
+    parser.add_argument("--from", dest="column", metavar="COLUMN", help="default: the first")
+    parser.add_argument("--json", action="store_true")
+
+    def run(arguments: Namespace) -> None:
+        model = Morphology.load(arguments.model)
+        found = evaluate(model, _table(model, arguments.table), arguments.column)
+        if arguments.json:
+            print_json(found._asdict())
+            return
+        print(
+            f"{found.accuracy:.1%} of {found.forms:,} forms are predicted from {found.given} "
+            f"({found.rules_accuracy:.1%} by the rules alone)."
         )
+        _print_aligned([[name, f"{share:.1%}"] for name, share in found.columns.items()])
+        print(f"{found.bits:.2f} bits a lexeme, over {found.lexemes:,} lexemes.")
+        if found.seen:
+            print(f"The model was learned from {found.seen:,} of them, so they are not held out.")
 
     return run
 
 
 def morphology(parser: ArgumentParser) -> Run:
     """Learn and apply rules of inflection."""
-    return add_subcommands(parser, {"learn": _learn, "inflect": _inflect})
+    commands = {"learn": _learn, "inflect": _inflect, "segment": _segment, "evaluate": _evaluate}
+    return add_subcommands(parser, commands)

@@ -2,11 +2,14 @@
 
 import csv
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
+from itertools import combinations
 from pathlib import Path
 
+from solverlang.domains.morphology.tables import Word
+from solverlang.domains.morphology.vowels import find_vowels
 from solverlang.grammars.inflection import FEATURES
 
 from solverlang import InputError
@@ -15,7 +18,9 @@ from solverlang.files import FilePath, read_table
 Sounds = dict[str, frozenset[str]]
 _OTHER_SPELLINGS = str.maketrans(
     {"g": "ɡ", "ɚ": "ə", "ɝ": "ɜ", "ʧ": "ʃ", "ʤ": "ʒ", "ʦ": "s", "ʣ": "z"}
+    | {"ä": "æ", "ö": "ø", "ü": "y", "ı": "ɯ", "ß": "s", "þ": "θ", "ł": "l", "đ": "d"}
 )
+_EITHER = ("y", "Y")  # a vowel in IPA, but a consonant in many spellings
 _COLUMNS = {
     "voicing": "voicing",
     "place": "place",
@@ -30,22 +35,36 @@ _SYNONYMS = {
     "FALSE": "NONSIBILANT",
     "VOICELESS": "UNVOICED",
 }
+_ORDER = (  # in which features are said
+    *FEATURES["voicing"],
+    *("LONG", "HIGH", "MID", "LOW", "FRONT", "BACK", "ROUND", "UNROUNDED", "PALATAL"),
+    *FEATURES["place"],
+    *FEATURES["manner"],
+    *("SIBILANT", "SONORANT", "OBSTRUENT", "VOWEL", "CONSONANT"),
+)
 _DISTINCTIVE = ("syl", "son", "cons", "cont", "delrel", "nas", "strid", "voi", "cor", "lab")
 
 
 def _from_distinctive(values: Mapping[str, str]) -> frozenset[str]:
-    """The paper's four features, from a row of pluses and minuses."""
+    """Features by their everyday names, from a row of pluses and minuses."""
     has = {name for name, value in values.items() if value == "+"}
     found = {
         "VOICED" if "voi" in has else "UNVOICED",
         "SIBILANT" if {"strid", "cor"} <= has else "NONSIBILANT",
+        "SONORANT" if {"son", "voi"} <= has else "OBSTRUENT",
+        *["LONG"] * ("long" in has),
     }
     if "syl" in has:
-        return frozenset(found)
-    found.add("LABIAL" if "lab" in has else "CORONAL" if "cor" in has else "DORSAL")
+        found.add("BACK" if "back" in has else "FRONT")
+        found.add("ROUND" if "round" in has else "UNROUNDED")
+        found.add("HIGH" if "hi" in has else "LOW" if "lo" in has else "MID")
+        return frozenset([*found, "VOWEL"])
+    found |= {"CONSONANT", "LABIAL" if "lab" in has else "CORONAL" if "cor" in has else "DORSAL"}
+    if ("hi" in has and "back" not in has) or ("cor" in has and values.get("ant") == "-"):
+        found.add("PALATAL")
     if "nas" in has:
         return frozenset([*found, "NASAL"])
-    if {"son", "voi"} <= has:
+    if "SONORANT" in found:
         return frozenset([*found, "LIQUID" if has & {"cons", "cor"} else "GLIDE"])
     return frozenset([*found, "FRICATIVE" if has & {"cont", "delrel"} else "STOP"])
 
@@ -62,7 +81,7 @@ def _panphon() -> dict[str, dict[str, str]]:
 
 def _distinctive(sound: str) -> Mapping[str, str] | None:
     """A diphthong or an affricate has the features of its end, which is what a suffix meets."""
-    text = unicodedata.normalize("NFD", sound.translate(_OTHER_SPELLINGS))
+    text = unicodedata.normalize("NFD", sound.lower().translate(_OTHER_SPELLINGS))
     spans = [text[start:end] for end in range(len(text), 0, -1) for start in range(end)]
     return next((_panphon()[span] for span in spans if span in _panphon()), None)
 
@@ -71,6 +90,43 @@ def of_ipa(sounds: Iterable[str]) -> Sounds:
     """A symbol that is not IPA has no features."""
     rows = {sound: _distinctive(sound) for sound in sorted(set(sounds))}
     return {sound: _from_distinctive(row) if row else frozenset() for sound, row in rows.items()}
+
+
+def completed(sounds: Sounds, words: Collection[Word]) -> Sounds:
+    """Every sound is called a vowel or a consonant, by the words if its features do not say."""
+    known = {
+        sound: "VOWEL" in has
+        for sound, has in sounds.items()
+        if (has & {"VOWEL", "CONSONANT"} and sound not in _EITHER)
+        or has & {*FEATURES["manner"]}
+        or all(unicodedata.category(c)[0] not in "LM" for c in sound)
+    }
+    vowels = find_vowels(words, known)
+    glide = of_ipa("j")["j"]
+    return {
+        sound: has | {"VOWEL"}
+        if sound in vowels
+        else glide
+        if "VOWEL" in has
+        else has | {"CONSONANT"}
+        for sound, has in sounds.items()
+    }
+
+
+def classes(sounds: Sounds) -> list[str]:
+    """The names of the different classes that one feature or two pick out."""
+    used = {feature for has in sounds.values() for feature in has} - {"NONSIBILANT"}
+    features = sorted(used, key=_ORDER.index)
+    found = {members("VOWEL", sounds): "VOWEL"}
+    for name in (*features, *map(" ".join, combinations(features, 2))):
+        if len(inside := members(name, sounds)) > 1:
+            found.setdefault(inside, name)
+    return list(found.values())
+
+
+def members(name: str, sounds: Sounds) -> frozenset[str]:
+    wanted = set(name.split())
+    return frozenset([sound for sound, has in sounds.items() if wanted <= has])
 
 
 def read(path: FilePath, needed: Iterable[str]) -> Sounds:

@@ -1,154 +1,247 @@
-"""Learned rules with their exceptions: learning them, using them, and saving them."""
+"""Learned rules with their lexicon: learning them, using them, and saving them."""
 
+import math
 import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import time
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from solverlang.domains.morphology import features
-from solverlang.domains.morphology.exceptions import STEMS, noise_model
+from solverlang.domains.morphology import features, paper, rich
 from solverlang.domains.morphology.features import Sounds
+from solverlang.domains.morphology.rules import Rules
 from solverlang.domains.morphology.tables import LONGEST_WORD, Paradigm, Spelling, Table, Word
-from solverlang.grammars.inflection import DEPTH, inflection
+from solverlang.grammars.inflection import word_bits
+from solverlang.grammars.rewriting import Parts
 
 import solverlang as sl
 from solverlang.files import FilePath, load_json, save_json
 
+if TYPE_CHECKING:
+    from solverlang.domains.morphology.patterns import Patterns
+
 FORMAT, VERSION = "solverlang morphology model", 1
+GRAMMARS: dict[str, type[Rules]] = {"rich": rich.RichRules, "paper": paper.PaperRules}
+_REMEMBERED = 0.99  # the probability that a known form is meant as the known lexeme
+Lexeme = tuple[Word, Paradigm]  # a stem, and the forms that were seen
 
 
 class Analysis(NamedTuple):
-    """A paradigm's stem, the forms that the rules give it, and its bits."""
+    """A paradigm's stem, the forms that the rules give it, and the bits of the stem and noise."""
 
     stem: Word
     regular: tuple[Word, ...]
     bits: float
 
 
+class Segmented(NamedTuple):
+    """A form's column and parts, and the first-column form of its lexeme."""
+
+    column: str
+    parts: Parts
+    first: Word
+
+
 class Morphology:
-    """A program from a stem to its forms, and the paradigms that it gets wrong."""
+    """Rules from a stem to its forms, and the lexemes that they were learned from."""
 
-    def __init__(
-        self,
-        program: sl.Program,
-        columns: Sequence[str],
-        sounds: Sounds,
-        spelling: Spelling,
-        irregular: dict[Word, Paradigm],
-    ) -> None:
-        self.program, self.columns, self.sounds = program, tuple(columns), sounds
-        self.spelling, self.irregular = spelling, irregular
+    def __init__(self, rules: Rules, spelling: Spelling, lexicon: Sequence[Lexeme]) -> None:
+        self.learned, self.spelling, self.lexicon = rules, spelling, lexicon
+        self.program, self.columns, self.sounds = rules.program, rules.columns, rules.sounds
 
-    def segmented(self, text: str) -> Word:
-        """Text without spaces as the model's sounds, the longest first."""
-        known = sorted(self.sounds, key=len, reverse=True)
-        return tuple(re.findall("|".join([*map(re.escape, known), "."]), text))
+    def column(self, name: str | None) -> int:
+        """The index of a column, in any case. None is the first."""
+        for same in (str, str.casefold):
+            if same(name or self.columns[0]) in (names := list(map(same, self.columns))):
+                return names.index(same(name or self.columns[0]))
+        raise sl.InputError(
+            f"there is no column {name!r}; the columns are {', '.join(self.columns)}"
+        )
 
-    def _extended(self, paradigms: Sequence[Paradigm]) -> tuple[sl.Program, int]:
-        """The program in a grammar that also has these forms' sounds, and how many
-        sounds that is.
-        """
-        words = [form for paradigm in paradigms for form in paradigm if form]
+    def read(self, text: str) -> Word:
+        """A typed form, with spaces between its sounds or without, whichever the table had."""
+        word = self.spelling.read(text)
+        if self.spelling.spaced and len(word) == 1:
+            known = sorted(self.sounds, key=len, reverse=True)
+            return tuple(re.findall("|".join([*map(re.escape, known), "."]), word[0]))
+        return word[::2] if " " not in self.sounds and set(word[1::2]) == {" "} else word
+
+    def _for(self, paradigms: Iterable[Paradigm]) -> "Morphology":
+        """This model, or a copy that also has these forms' sounds."""
+        words = {form for paradigm in paradigms for form in paradigm if form}
         if any(len(word) > LONGEST_WORD for word in words):
             raise sl.InputError(f"a form is over the limit of {LONGEST_WORD} segments")
-        new = {sound for word in words for sound in word} - set(self.sounds)
-        sounds = features.of_ipa(new) | self.sounds
-        grammar = inflection(len(self.columns), sounds, LONGEST_WORD)
-        return sl.Program.from_json(self.program.to_json(), grammar), len(sounds)
+        if not (new := {sound for word in words for sound in word} - self.sounds.keys()):
+            return self
+        rules = self.learned.with_sounds(self.sounds | features.of_ipa(new))
+        return Morphology(rules, self.spelling, self.lexicon)
+
+    @cached_property
+    def _patterns(self) -> "Patterns":
+        from solverlang.domains.morphology.patterns import Patterns  # numpy is slow to import
+
+        return Patterns(self.learned, self.lexicon)
+
+    @cached_property
+    def _known(self) -> dict[tuple[int, Word], list[Lexeme]]:
+        found: dict[tuple[int, Word], list[Lexeme]] = {}
+        for lexeme in self.lexicon:
+            for column, form in enumerate(lexeme[1]):
+                if form:
+                    found.setdefault((column, form), []).append(lexeme)
+        return found
+
+    def _regular(self, stem: Word) -> tuple[Word, ...]:
+        return tuple([self.learned.derive(stem, i).parts.form for i in range(len(self.columns))])
+
+    def _analysis(self, stem: Word, paradigm: Paradigm) -> Analysis:
+        regular = self._regular(stem)
+        noise = [self.learned.form_bits(r, f) for r, f in zip(regular, paradigm, strict=True) if f]
+        return Analysis(stem, regular, word_bits(len(stem), len(self.sounds)) + math.fsum(noise))
+
+    def _recalled(self, paradigm: Paradigm) -> Lexeme | None:
+        """A known lexeme that has these forms. Of two that sound alike, the more regular."""
+        given = [(column, form) for column, form in enumerate(paradigm) if form]
+        fitting = [
+            lexeme
+            for lexeme in self._known.get(given[0], ())
+            if all(lexeme[1][column] in (form, None) for column, form in given)
+        ]
+        return min(fitting, key=lambda lexeme: self._analysis(*lexeme).bits, default=None)
+
+    def _stem(self, paradigm: Paradigm) -> Word:
+        base = paradigm[self.learned.base]
+        return self.learned.stem_of(base) if base else self._patterns.stems(paradigm)[0][1]
+
+    def _checked(self, paradigms: Sequence[Paradigm]) -> "Morphology":
+        if any(len(paradigm) != len(self.columns) or not any(paradigm) for paradigm in paradigms):
+            raise sl.InputError(f"a paradigm needs {len(self.columns)} cells, and a form in one")
+        return self._for(paradigms)
 
     def analyse(self, paradigms: Sequence[Paradigm]) -> list[Analysis]:
         """The cheapest stem for each paradigm, some of whose forms may be None."""
-        program, sounds = self._extended(paradigms)
-        found = sl.explain(program, paradigms, noise=noise_model(sounds), hints=STEMS)
-        return [
-            Analysis(e.inputs["stem"], program.run(e.inputs), e.bits) for e in found if e.inputs
-        ]
-
-    def inflect(self, forms: Sequence[Word], exceptions: bool = True) -> list[tuple[Word, ...]]:
-        """The paradigm of each first-column form."""
-        program, _ = self._extended([tuple(forms)])
-        paradigms = []
-        for form in forms:
-            options = (program.run({"stem": form[:end]}) for end in range(len(form), 0, -1))
-            # A form that the rules give to no stem is taken as its own stem.
-            regular = next((o for o in options if o[0] == form), None) or program.run(
-                {"stem": form}
-            )
-            known = self.irregular.get(form, ()) if exceptions else ()
-            others = [(known and known[i]) or regular[i] for i in range(1, len(regular))]
-            paradigms.append((form, *others))
-        return paradigms
-
-    def rules(self) -> dict[str, list[dict[str, Any]]]:
-        """For each column, its cases in order: the features that the last sound needs, and the
-        suffix.
-        """
-        found: dict[str, list[dict[str, Any]]] = {}
-        for column, cases in zip(self.columns, self.program.children, strict=True):
-            found[column] = []
-            for case in cases.walk():
-                if case.rule.name in ("when", "always"):
-                    guard, form = (
-                        case.parts[:2] if case.rule.name == "when" else (None, case.parts[0])
-                    )
-                    tests = (
-                        [test.parts[0] for test in guard.children if test.parts] if guard else None
-                    )
-                    found[column].append(
-                        {"if": tests, "suffix": self.spelling.write(form.parts[0])}
-                    )
+        model, found = self._checked(paradigms), []
+        for paradigm in paradigms:
+            stems = model.learned.stems(paradigm) or [model._stem(paradigm)]
+            found.append(min((model._analysis(s, paradigm) for s in stems), key=lambda a: a.bits))
         return found
 
+    def complete(
+        self, paradigms: Sequence[Paradigm], exceptions: bool = True, patterns: bool = True
+    ) -> list[tuple[Word, ...]]:
+        """Each paradigm with its missing forms, from those that it has.
+
+        `exceptions` uses the remembered forms of a known lexeme. `patterns` lets minor patterns
+        outvote the rules, except in the paper's grammar.
+        """
+        model, found = self._checked(paradigms), []
+        for paradigm in paradigms:
+            known = model._recalled(paradigm) if exceptions else None
+            stem, forms = model._stem(paradigm), []
+            for column, form in enumerate(paradigm):
+                form = form or (known and known[1][column])
+                if not form and patterns and self.learned.name != "paper":
+                    form = next(iter(model._patterns.forms(stem, column)), None)
+                forms.append(form or model.learned.derive(stem, column).parts.form)
+            found.append(tuple(forms))
+        return found
+
+    def given(self, forms: Sequence[Word], column: str | None = None) -> list[Paradigm]:
+        """Paradigms that have only these forms, in one column."""
+        index = self.column(column)
+        return [tuple([f if i == index else None for i in range(len(self.columns))]) for f in forms]
+
+    def inflect(
+        self, forms: Sequence[Word], exceptions: bool = True, column: str | None = None
+    ) -> list[tuple[Word, ...]]:
+        """The paradigm of each form, which is in the first column unless another is named."""
+        return self.complete(self.given(forms, column), exceptions)
+
+    def alternatives(
+        self, paradigms: Sequence[Paradigm], exceptions: bool = True
+    ) -> list[dict[str, dict[Word, float]]]:
+        """For each missing cell, the forms that it may have and their probabilities, in order."""
+        model, found = self._checked(paradigms), []
+        for paradigm in paradigms:
+            known = model._recalled(paradigm) if exceptions else None
+            stem, cells = model._stem(paradigm), {}
+            for column, name in enumerate(self.columns):
+                if not paradigm[column]:
+                    cells[name] = chances = model._patterns.forms(stem, column)
+                    if form := known and known[1][column]:
+                        rest = {f: chance * (1 - _REMEMBERED) for f, chance in chances.items()}
+                        cells[name] = {form: _REMEMBERED + rest.pop(form, 0.0), **rest}
+            found.append(cells)
+        return found
+
+    def cut(self, paradigms: Sequence[Paradigm]) -> list[list[Parts | None]]:
+        """The prefix, the stem and the suffix of each form that the paradigms have."""
+        rules = self._checked(paradigms).learned
+        return [
+            [rules.cut(found.stem, i, form) if form else None for i, form in enumerate(paradigm)]
+            for paradigm, found in zip(paradigms, self.analyse(paradigms), strict=True)
+        ]
+
+    def segment(self, forms: Sequence[Word], column: str | None = None) -> list[Segmented]:
+        """The likeliest reading of each form alone: as a known form, or else of a known stem."""
+        model, found = self._checked(self.given(forms, column)), []
+        stems = {stem for stem, _ in self.lexicon}
+        for form in forms:
+            names = self.columns if column is None else [column]
+            options = {self.column(name): self.given([form], name)[0] for name in names}
+            known = [(i, lexeme) for i, p in options.items() if (lexeme := model._recalled(p))]
+            if known:
+                index, (stem, paradigm) = known[0]
+            else:
+                prior = model._patterns.prior
+                _, index, stem = min(
+                    (bits - (stem in stems) * (prior.bits(stem) - math.log2(len(stems))), i, stem)
+                    for i, paradigm in options.items()
+                    for bits, stem in model._patterns.stems(paradigm)
+                )
+                paradigm = options[index]
+            first = paradigm[0] or model._regular(stem)[0]
+            found.append(
+                Segmented(self.columns[index], model.learned.cut(stem, index, form), first)
+            )
+        return found
+
+    def rules(self) -> Any:
+        """The rules as lists and dicts."""
+        return self.learned.listed(self.spelling)
+
     def __str__(self) -> str:
-        width = max(map(len, self.columns))
-        lines = []
-        for column, cases in self.rules().items():
-            tests = [
-                f"if [{' '.join(case['if'])}]"
-                if case["if"] is not None
-                else "else" * (len(cases) > 1)
-                for case in cases
-            ]
-            for index, (test, case) in enumerate(zip(tests, cases, strict=True)):
-                head = f"{column.upper():{width}} =" if index == 0 else " " * (width + 2)
-                form = f"stem + {case['suffix']}" if case["suffix"] else "stem"
-                lines.append(" ".join(filter(None, [head, test.ljust(max(map(len, tests))), form])))
-        return "\n".join(lines)
+        return self.learned.text(self.spelling)
 
     def save(self, path: FilePath) -> None:
+        def joined(word: Word | None) -> str:
+            return " ".join(["_" * 2 if sound == " " else sound for sound in word or ()])
+
         content = {
-            "grammar": "paper",
+            "grammar": self.learned.name,
             "columns": self.columns,
             "spelling": self.spelling._asdict(),
-            "sounds": {sound: sorted(values) for sound, values in self.sounds.items()},
+            "sounds": {sound: " ".join(sorted(has)) for sound, has in self.sounds.items()},
+            "settings": self.learned.settings,
             "program": self.program.to_json(),
-            "irregular": list(self.irregular.values()),
+            "lexicon": [" \t ".join(map(joined, (stem, *forms))) for stem, forms in self.lexicon],
         }
         save_json(path, FORMAT, VERSION, content)
 
     @classmethod
     def load(cls, path: FilePath) -> "Morphology":
         def build(saved: Any) -> "Morphology":
-            columns = [name + "" for name in saved["columns"]]
-            sounds = {sound: frozenset(values) for sound, values in saved["sounds"].items()}
-            program = sl.Program.from_json(
-                saved["program"], inflection(len(columns), sounds, LONGEST_WORD)
-            )
-            irregular = [
-                tuple(
-                    [
-                        form and tuple([s + "" for s in form])
-                        for form, _ in zip(row, columns, strict=True)
-                    ]
+            columns = tuple([name + "" for name in saved["columns"]])
+            sounds = {sound: frozenset(has.split()) for sound, has in saved["sounds"].items()}
+            rules = GRAMMARS[saved["grammar"]](columns, sounds, saved["program"], saved["settings"])
+            named = {"_" * 2: " "} | {sound: sound for sound in sounds}
+            lexicon: list[Lexeme] = []
+            for line in saved["lexicon"]:
+                stem, *forms = (tuple([named[s] for s in w.split()]) for w in line.split("\t"))
+                lexicon.append(
+                    (stem, tuple([f or None for f, _ in zip(forms, columns, strict=True)]))
                 )
-                for row in saved["irregular"]
-            ]
-            return cls(
-                program,
-                columns,
-                sounds,
-                Spelling(**saved["spelling"]),
-                {row[0]: row for row in irregular},
-            )
+            return cls(rules, Spelling(**saved["spelling"]), lexicon)
 
         loaded: Morphology = load_json(path, FORMAT, VERSION, build)
         return loaded
@@ -161,24 +254,37 @@ class Learned(NamedTuple):
     fit: sl.Fit
 
 
-def learn(table: Table, sounds: Sounds | None = None, **options: Any) -> Learned:
+def _model(rules: Rules, table: Table, stems: Sequence[Word | None]) -> Morphology:
+    pairs = zip(stems, table.paradigms, strict=True)
+    return Morphology(rules, table.spelling, [(stem, forms) for stem, forms in pairs if stem])
+
+
+def learn(
+    table: Table, sounds: Sounds | None = None, grammar: str = "rich", **options: Any
+) -> Learned:
     """Learn a table's rules. The options are those of `sl.learn`; `sounds` defaults to IPA's."""
-    sounds = sounds or features.of_ipa(sound for word in table.words for sound in word)
-    rules = inflection(len(table.columns), sounds, max(map(len, table.words)))
-    fit = sl.learn(
-        rules, table.paradigms, noise=noise_model(len(sounds)), hints=STEMS, depth=DEPTH, **options
-    )
-    if fit.program is None:
-        raise sl.Timeout(f"no rules were found: {fit.reason}")
-    model = Morphology(fit.program, table.columns, sounds, table.spelling, {})
-    headed = [paradigm for paradigm in table.paradigms if paradigm[0]]
-    predicted = model.inflect([paradigm[0] or () for paradigm in headed])
-    followed = set()
-    for paradigm, regular in zip(headed, predicted, strict=True):
-        if all(form in (None, expected) for form, expected in zip(paradigm, regular, strict=True)):
-            followed.add(regular[0])
-        else:
-            model.irregular.setdefault(regular[0], paradigm)
-    for form in followed:  # of two lexemes that sound alike, the regular one is meant
-        model.irregular.pop(form, None)
-    return Learned(model, fit)
+    began = time.monotonic()
+    if grammar not in GRAMMARS:
+        raise sl.SettingsError(f"grammar must be {' or '.join(GRAMMARS)}, not {grammar!r}")
+    for index, name in enumerate(table.columns):
+        if not any(paradigm[index] for paradigm in table.paradigms):
+            raise sl.InputError(f"the column {name} has no form to learn from")
+    words = set(table.words)
+    sounds = features.completed(sounds or features.of_ipa(s for w in words for s in w), words)
+    if grammar == "paper":
+        found, fit = paper.learn(table, sounds, **options)
+        pairs = zip(table.paradigms, fit.inputs, strict=True)
+        chosen = [found.stem_of(p[0]) if p[0] else (inputs or {})["stem"] for p, inputs in pairs]
+        return Learned(_model(found, table, chosen), fit)
+    rules = rich.first_rules(table, sounds)
+    stems = [next(iter(rules.stems(paradigm)), None) for paradigm in table.paradigms]
+    if not all(stems):  # rules from the other lexemes give stems to those that lack the base form
+        with sl.settings(timeout=options.get("timeout")) as settings:
+            early = options | {"checkpoint": None, "timeout": settings.timeout / 2}
+        rules, _ = rules.improved(stems, table, **early)
+        stems = [found.stem for found in _model(rules, table, stems).analyse(table.paradigms)]
+        options["timeout"] = max(
+            settings.timeout - (time.monotonic() - began), settings.timeout / 4
+        )
+    rules, fit = rules.improved(stems, table, **options)
+    return Learned(_model(rules, table, stems), fit)

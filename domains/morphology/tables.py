@@ -1,17 +1,23 @@
 """Paradigm tables: one lexeme a row, one inflected form a column."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
 from solverlang import InputError
-from solverlang.files import FilePath, read_table
+from solverlang.files import FilePath, Row, read_table
 
 Word = tuple[str, ...]
 Paradigm = tuple[Word | None, ...]
-LONGEST_WORD, MOST_COLUMNS = 64, 200
+LONGEST_WORD, MOST_COLUMNS = 64, 1000
 _NO_FORM = ("", "-", "—", "–", "?", "n/a", "#n/a")
+# Accents and IPA's modifiers belong to a letter. The vowel marks of other scripts are segments.
+_LETTER = re.compile(".[\u0300-\u036f\u02b0-\u02b8\u02d0\u02e0-\u02e4]*", re.DOTALL)
+_HANGUL = re.compile("[\uac00-\ud7a3]+")
+_TAG_HEADERS = ("features", "feature", "tags", "tag", "msd")
+LEMMA = "lemma"
 
 
 class Spelling(NamedTuple):
@@ -21,16 +27,18 @@ class Spelling(NamedTuple):
     decomposed: bool
 
     def read(self, text: str) -> Word:
-        text = unicodedata.normalize("NFC", text.strip())
+        text = " ".join(unicodedata.normalize("NFC", text).split())
         if self.spaced:
             return tuple(text.split())
-        letters: list[str] = []
-        for character in " ".join(text.split()):
-            if letters and unicodedata.combining(character):
-                letters[-1] += character
-            else:
-                letters.append(character)
-        return tuple(letters)
+        letters = _HANGUL.sub(lambda found: unicodedata.normalize("NFD", found[0]), text)
+        return tuple(_LETTER.findall(letters))
+
+    def like(self, texts: Sequence[str]) -> "Spelling":
+        """In the normal form of most of these texts, if they have one."""
+        composed, decomposed = (
+            sum(unicodedata.is_normalized(form, text) for text in texts) for form in ("NFC", "NFD")
+        )
+        return self if composed == decomposed else self._replace(decomposed=decomposed > composed)
 
     def write(self, word: Word | None) -> str:
         return unicodedata.normalize(
@@ -53,6 +61,32 @@ class Table(NamedTuple):
             paradigms=[self.paradigms[i] for i in indices],
         )
 
+    def under(self, columns: Sequence[str]) -> "Table":
+        """With just these columns, found by name. A lexeme's name stands in for its lemma."""
+        own = {name.casefold(): index for index, name in enumerate(self.columns)}
+        own |= {name: index for index, name in enumerate(self.columns)}
+        places = [own.get(name, own.get(name.casefold())) for name in columns]
+        if all(place is None for place in places):
+            raise InputError(
+                f"the table has none of the model's columns ({', '.join(columns[:8])}); it has "
+                f"{', '.join(self.columns[:8])}"
+            )
+        lemmas = [self.spelling.read(name) or None for name in self.lexemes]
+        paradigms = [
+            tuple(
+                [
+                    paradigm[place]
+                    if place is not None
+                    else lemma
+                    if name in (LEMMA, self.key)
+                    else None
+                    for name, place in zip(columns, places, strict=True)
+                ]
+            )
+            for lemma, paradigm in zip(lemmas, self.paradigms, strict=True)
+        ]
+        return self._replace(columns=tuple(columns), paradigms=paradigms)
+
     @property
     def words(self) -> list[Word]:
         return [form for paradigm in self.paradigms for form in paradigm if form]
@@ -65,12 +99,59 @@ def _spelling(cells: list[str]) -> Spelling:
         for p in pieces
     )
     spaced = len(pieces) >= 1.5 * len(cells) and short >= 0.85 * len(pieces)
-    return Spelling(spaced, any(not unicodedata.is_normalized("NFC", cell) for cell in cells))
+    return Spelling(spaced, False).like(cells)
+
+
+def _tag_column(header: Row, rows: list[Row]) -> int | None:
+    """Where the features are, if this is a UniMorph file: one form a row, with its lemma."""
+    for index in (2, 1) if len(header.cells) == 3 else ():
+        tags = [row.cells[index] for row in (header, *rows)]
+        named = header.cells[index].lower() in _TAG_HEADERS
+        if named or 2 * sum(bool(re.match(r"\s*[A-Za-z][\w.]*;\S", t)) for t in tags) > len(tags):
+            return index
+    return None
+
+
+def _widened(path: FilePath, header: Row, rows: list[Row], place: int) -> tuple[Row, list[Row]]:
+    """A UniMorph file with one lexeme a row. Of two forms for one cell, the first is kept."""
+    is_data = ";" in header.cells[place] or any(
+        row.cells[place].strip() == header.cells[place] for row in rows
+    )
+    lexemes: dict[str, tuple[int, dict[str, str]]] = {}
+    tags: dict[str, None] = {}
+    for line, cells in [header] * is_data + rows:
+        lemma, tag = cells[0].strip(), cells[place].strip()
+        if not lemma or not tag:
+            raise InputError(f"{path}, line {line}: expected a lemma, a form and its features")
+        if cells[3 - place].strip().lower() not in _NO_FORM:
+            lexemes.setdefault(lemma, (line, {}))[1].setdefault(tag, cells[3 - place])
+            tags[tag] = None
+    cited = (t for t in tags if all(f.get(t, "").strip() == n for n, (_, f) in lexemes.items()))
+    order = list(dict.fromkeys([next(cited, next(iter(tags), "")), *tags]))[: MOST_COLUMNS + 1]
+    return Row(header.line, [LEMMA, *order]), [
+        Row(line, [lemma, *[forms.get(tag, "") for tag in order]])
+        for lemma, (line, forms) in lexemes.items()
+    ]
+
+
+def _names_are_forms(table: Table) -> bool:
+    """Whether the lexemes' names are forms of them that the first column does not repeat."""
+
+    def resembles(name: Word, paradigm: Paradigm) -> bool:
+        sounds = {sound for form in paradigm for sound in form or ()}
+        return len(name) <= LONGEST_WORD and 3 * sum(s in sounds for s in name) >= 2 * len(name) > 0
+
+    names = [table.spelling.read(name) for name in table.lexemes]
+    pairs = list(zip(names, table.paradigms, strict=True))
+    repeated = all(name == paradigm[0] for name, paradigm in pairs)
+    return not repeated and sum(resembles(*pair) for pair in pairs) > 0.75 * len(pairs)
 
 
 def read(path: FilePath) -> Table:
-    """A table whose first column names the lexeme, under a header that names the forms."""
+    """A table with a header and a lexeme's name first in each row, or a UniMorph file."""
     header, rows = read_table(path)
+    if (tags := _tag_column(header, rows)) is not None:
+        header, rows = _widened(path, header, rows, tags)
     key, *columns = header.cells
     if not columns:
         raise InputError(
@@ -81,7 +162,7 @@ def read(path: FilePath) -> Table:
         raise InputError(f"{path}: there is a header but no lexeme")
     if len(columns) > MOST_COLUMNS:
         raise InputError(
-            f"{path}: {len(columns)} forms a lexeme is over the limit of {MOST_COLUMNS}"
+            f"{path}: the number of forms a lexeme is over the limit of {MOST_COLUMNS}"
         )
     for index, name in enumerate(columns):
         if not name or name in columns[:index]:
@@ -107,10 +188,10 @@ def read(path: FilePath) -> Table:
             raise InputError(
                 f"{path}, line {row.line}: a form is over the limit of {LONGEST_WORD} segments"
             )
-    for index, name in enumerate(columns):
-        if not any(paradigm[index] for paradigm in paradigms):
-            raise InputError(f"{path}: the column {name} has no form")
-    return Table(key, tuple(columns), [row.cells[0].strip() for row in rows], paradigms, spelling)
+    table = Table(key, tuple(columns), [row.cells[0].strip() for row in rows], paradigms, spelling)
+    if (tags is not None or len(columns) == 1) and key not in columns and _names_are_forms(table):
+        return table.under([key, *columns])
+    return table
 
 
 def english_verbs() -> Table:

@@ -25,6 +25,8 @@ _BUILT_IN = {
 _SETTINGS = {
     "solver": "auto, portfolio, or a name from `solverlang solvers`",
     "timeout": "in seconds",
+    "workers": "how many jobs run at once",
+    "executor": "local, or a Dask scheduler's tcp:// address",
 }
 
 
@@ -52,7 +54,8 @@ def add_subcommands(
         )
         inner.set_defaults(**{key: command(inner)})
         for setting, meaning in _SETTINGS.items():
-            inner.add_argument(f"--{setting}", help=meaning, default=SUPPRESS)
+            if f"--{setting}" not in inner.format_usage():
+                inner.add_argument(f"--{setting}", help=meaning, default=SUPPRESS)
     return lambda arguments: getattr(arguments, key)(arguments)
 
 
@@ -83,7 +86,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     try:
         run = add_subcommands(parser, _commands(argv[0] if argv else ""))
-        arguments = parser.parse_args(argv or ["--help"])
+        arguments, extra = parser.parse_known_args(argv or ["--help"])
+        # argparse closes a list of positional arguments at the first option, even an empty list.
+        lists = [name for name, value in vars(arguments).items() if value == []]
+        if extra and len(lists) == 1 and not any(word.startswith("--") for word in extra):
+            setattr(arguments, lists[0], extra)
+        elif extra:
+            parser.parse_args(argv)
         with settings(**{name: getattr(arguments, name, None) for name in _SETTINGS}):
             status = run(arguments) or 0
         sys.stdout.flush()

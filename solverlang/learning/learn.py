@@ -2,22 +2,26 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, get_args
 
 from solverlang.errors import InputError, SettingsError, Timeout
+from solverlang.files import FilePath
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.unrolling import Shape, checked_depth
+from solverlang.learning import separate
+from solverlang.learning.cascade import Cascade
 from solverlang.learning.joint import Joint, Solved
+from solverlang.learning.journal import Journal
 from solverlang.learning.problem import Hints, Inputs, Noise, Problem
-from solverlang.learning.results import Fit
+from solverlang.learning.results import Fit, Milestone
 from solverlang.learning.scoring import per_observation
 from solverlang.learning.search import Search
 from solverlang.progress import progress
 from solverlang.queries.query import start
 from solverlang.queries.results import Status
 
-Method = Literal["auto", "enumerate", "joint", "alternate", "ransac"]
+Method = Literal["auto", "enumerate", "joint", "alternate", "ransac", "separate", "cascade"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
 _BRIEF_PROOF = 3.0  # seconds
 _BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
@@ -36,6 +40,8 @@ def learn(
     subset: int = 4,
     rounds: int | None = None,
     seed: int = 0,
+    checkpoint: FilePath | None = None,
+    on_better: Callable[[Milestone], object] | None = None,
     solver: str | None = None,
     timeout: float | None = None,
     unroll: int | None = None,
@@ -56,6 +62,16 @@ def learn(
     problem = Problem(grammar, observations, inputs, noise, hints, settings, seed)
     if not problem.rows:
         raise InputError("there are no observations to learn from")
+    if method == "separate" or (method == "auto" and separate.suits(problem)):
+        from solverlang.learning.separate.entry import learn_separately  # numpy is slow to import
+
+        return learn_separately(problem, depth, deadline)
+    if method == "cascade" or (method == "auto" and isinstance(grammar, Cascade)):
+        from solverlang.learning.induction import induce
+
+        with progress("learning") as report:
+            journal = Journal(problem, report, on_better, checkpoint, [])
+            return induce(problem, deadline, journal)
     shape = Shape(grammar, problem.input_names)
     if depth is not None and depth < shape.shallowest:
         return _fit(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from solverlang.config import Settings
 from solverlang.errors import InputError
 from solverlang.grammar.grammar import Grammar
-from solverlang.grammar.program import coerced
+from solverlang.grammar.program import Program, coerced
 from solverlang.queries.query import where_defined
 from solverlang.tracer.primitives import assume
 
@@ -25,10 +25,18 @@ class Hints(NamedTuple):
     `candidates(observation)` gives the inputs worth trying, the likeliest first. Set `complete`
     only if no other inputs can ever explain the observation in fewer bits: without it, no
     answer is called optimal or impossible.
+
+    `start` is a program to improve on. For a cascade, `changes(state, observation)` gives the
+    changes that may bring a state nearer, each as the arguments of `Grammar.program`.
+    Observations with the same value of the input `unit` go wrong together, as the forms of one
+    word do, so they count once in favour of a step.
     """
 
-    candidates: Callable[[Any], Iterable[Inputs]]
+    candidates: Callable[[Any], Iterable[Inputs]] | None = None
     complete: bool = False
+    start: Program | None = None
+    changes: Callable[[Any, Any], Iterable[tuple[Any, ...]]] | None = None
+    unit: str | None = None
 
 
 def exact(output: Any, observed: Any) -> None:
@@ -82,12 +90,14 @@ class Problem:
         seed: int = 0,
     ) -> None:
         grammar.check()
-        self.grammar, self.noise, self.hints, self.settings = (
-            grammar,
-            noise or exact,
-            hints,
-            settings,
-        )
+        self.grammar, self.noise, self.settings = grammar, noise or exact, settings
+        self.hints = hints if hints and hints.candidates else None
+        self.changes, self.unit = (hints.changes, hints.unit) if hints else (None, None)
+        self.start: Program | None = None
+        if hints and hints.start:
+            self.start = Program.from_json(hints.start.to_json(), grammar)
+            if self.start.rule.nonterminal != grammar.start:
+                raise InputError(f"the hinted start {self.start} is no program of {grammar.start}")
         observations = list(observations)
         if given is not None and len(given := list(given)) != len(observations):
             raise InputError(
@@ -144,7 +154,7 @@ class Problem:
         )
 
     def hinted(self, row: Row) -> list[Option] | None:
-        if self.hints is None or not self.unknown:
+        if self.hints is None or self.hints.candidates is None or not self.unknown:
             return None
         if row.options is None:
             row.options = []

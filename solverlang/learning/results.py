@@ -10,15 +10,25 @@ class Explanation(NamedTuple):
     """The cheapest account of one observation: the inputs, their bits, and the noise's bits.
 
     If the program cannot produce the observation, `inputs` is None and the bits are infinite.
+    `matching` has the observed part that each piece of the output stands for, in `sl.Stepwise`.
     """
 
     inputs: dict[str, Any] | None
     input_bits: float
     noise_bits: float
+    matching: tuple[int, ...] = ()
 
     @property
     def bits(self) -> float:
         return self.input_bits + self.noise_bits
+
+
+class Milestone(NamedTuple):
+    """A program that was the best so far, with its total bits and the seconds it took to find."""
+
+    seconds: float
+    bits: float
+    program: Program
 
 
 class Fit(Result):
@@ -31,6 +41,7 @@ class Fit(Result):
     bits = float("inf")
     depth: int | None = None
     explanations: tuple[Explanation, ...] = ()
+    history: tuple[Milestone, ...] = ()
 
     @property
     def inputs(self) -> list[dict[str, Any] | None]:

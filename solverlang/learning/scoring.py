@@ -7,6 +7,7 @@ from typing import Any
 from solverlang.deadline import Deadline
 from solverlang.errors import SolverlangError, Timeout
 from solverlang.grammar.program import Program
+from solverlang.learning import separate
 from solverlang.learning.joint import Item, Joint
 from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row, check_silent
 from solverlang.learning.results import Explanation
@@ -140,6 +141,10 @@ def explain(
     """
     settings, deadline = start(solver, timeout, unroll)
     problem = Problem(program.grammar, observations, inputs, noise, hints, settings)
+    if separate.suits(problem):
+        from solverlang.learning.separate.entry import explain_separately  # numpy is slow to import
+
+        return explain_separately(problem, program, deadline)
     return list(
         per_observation(problem, Scorer(problem, program, deadline).best_inputs(problem.rows))
     )

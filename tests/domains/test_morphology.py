@@ -31,30 +31,28 @@ ENGLISH = morphology.english_verbs()
 @pytest.mark.parametrize("seed", [0, 1])
 def test_figure_5_from_half_the_table_in_any_order(seed, tmp_path):
     order = random.Random(seed).sample(range(len(ENGLISH.lexemes)), len(ENGLISH.lexemes))
-    model, fit = morphology.learn(ENGLISH.rows(order[:1500]))
+    model, fit = morphology.learn(ENGLISH.rows(order[:1500]), grammar="paper")
     assert model.rules() == FIGURE_5 and fit.status == "feasible"
     assert morphology.accuracy(model, ENGLISH.rows(order[1500:])) > 0.92
     model.save(tmp_path / "model.json")
     loaded = morphology.Morphology.load(tmp_path / "model.json")
     assert loaded.inflect([("w", "ʌ", "x")])[0][1:3] == (("w", "ʌ", "x", "t"), ("w", "ʌ", "x", "s"))
-    assert loaded.irregular == model.irregular
+    assert loaded.lexicon == model.lexicon
 
 
 def test_four_lexemes_are_proved_optimal():
     table = ENGLISH.rows(
         [ENGLISH.lexemes.index(name) for name in ("style", "run", "subscribe", "rack")]
     )
-    model, fit = morphology.learn(table)
+    model, fit = morphology.learn(table, grammar="paper")
     assert fit.status == "optimal" and fit.inputs[1] == {"stem": ("ɹ", "ʌ", "n")}
     assert morphology.suffix_lengths(model, table.paradigms)[1] == [0, 0, 1, 0, 2]
 
 
 def test_features_of_ipa():
     found = features.of_ipa(["tʃ", "aɪ", "kʰ", "g", "w", "%"])
-    assert found["tʃ"] == {"UNVOICED", "CORONAL", "FRICATIVE", "SIBILANT"} and found["aɪ"] == {
-        "VOICED",
-        "NONSIBILANT",
-    }
+    assert found["tʃ"] >= {"UNVOICED", "CORONAL", "FRICATIVE", "SIBILANT", "CONSONANT"}
+    assert found["aɪ"] >= {"VOICED", "VOWEL", "FRONT"} and "CORONAL" not in found["aɪ"]
     assert (
         "STOP" in found["kʰ"] & found["g"] and {"LABIAL", "GLIDE"} <= found["w"] and not found["%"]
     )
