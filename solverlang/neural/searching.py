@@ -37,7 +37,7 @@ from solverlang.progress import progress
 _CANDIDATES, _CANDIDATES_A_MODULE = 12, 4
 _SHARES = (1 / 16, 1 / 5, 1)  # of the full number of steps, at each round
 _FEWEST_STEPS = 40
-_HOPELESS = 4  # times the least error, which the last round is not expected to make up
+_HOPELESS = 2.5  # times the least error, which the last round is not expected to make up
 _EARLY_ITEMS = 3000  # of the validation examples, which the early rounds score on
 
 
@@ -129,7 +129,8 @@ class _Race:
         slow, quick = best(slow, 2), best(quick, max(4, len(quick) // 4))
         if len(self.candidates) > 1:
             self._round(1, slow + quick)
-        finalists = best(fixed, 3) + best(slow, 1) + best(quick, 2)
+        leads = any(one is best(fixed + slow + quick, 1)[0] for one in quick)
+        finalists = best(fixed, 3) + best(slow, 1) + best(quick, 1 + leads)
         least = min(one.score.error for one in finalists)
         finalists = [one for one in finalists if one.score.error <= _HOPELESS * least]
         self._round(2, finalists)
