@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Len
 
 import solverlang as sl
-from solverlang.learning.cascade import Cascade
 
 Word = tuple[str, ...]
 
@@ -83,13 +82,13 @@ def rewriting(
     neutral: Sequence[Word] = (),
     leftward: float = 0.5,
     longest: int = 64,
-) -> Cascade:
+) -> sl.Cascade:
     """The inputs are `stem`, `column`, and `state`, which starts as the bare stem.
 
     `classes` has "VOWEL", and names each class by its features. `neutral` has the sets of vowels
     that harmony may skip. `leftward` is the prior share of tests on the stem's start, not its end.
     """
-    grammar, vowels = Cascade(Change), classes["VOWEL"]
+    grammar, vowels = sl.Cascade(Change), classes["VOWEL"]
     rightward = 1 - leftward
     each = math.log2(len(sounds) + len(COPIES)) + 1  # a symbol, and whether another follows
     Letter: Any = Literal[tuple(sounds)]

@@ -45,7 +45,7 @@ def _client(address: str) -> Any:
             f"no Dask scheduler answers at {address} ({error}); start one with `dask scheduler`, "
             f'or set executor = "{LOCAL}"'
         ) from None
-    atexit.register(client.close)
+    atexit.register(client.close, timeout=1)
     return client
 
 
@@ -55,7 +55,9 @@ def _cluster(address: str) -> Any:
     client = _client(address)
     try:
         client.wait_for_workers(1, timeout=_CONNECTING)
-    except TimeoutError:
+    except OSError as error:
+        if not isinstance(error, TimeoutError):
+            raise SettingsError(f"the Dask scheduler at {address} has gone ({error})") from None
         raise SettingsError(
             f"the cluster at {address} has no workers; start some with `dask worker {address}`"
         ) from None
@@ -95,6 +97,31 @@ def worker_count() -> int:
     if chosen.executor == LOCAL:
         return chosen.workers or _local_workers(chosen)
     return chosen.workers or max(1, len(_cluster(chosen.executor).nthreads()))
+
+
+def _until_stopped(function: Callable[[Callable[[], bool]], R], name: str) -> R:
+    from distributed import Event
+
+    return function(Event(name).is_set)
+
+
+def started(function: Callable[[Callable[[], bool]], R]) -> "tuple[Future[R], Callable[[], None]]":
+    """Start a job on the cluster, and give a way to stop it.
+
+    Dask cannot interrupt a job, so the job is passed a function that says when to give up.
+    """
+    from distributed import Event
+
+    name = f"solverlang-{os.urandom(8).hex()}"
+    event = Event(name, client=_cluster(current_settings().executor))
+    future = executor().submit(_until_stopped, function, name)
+
+    def stop() -> None:
+        if not future.done():
+            event.set()
+            future.cancel()
+
+    return future, stop
 
 
 class _Work(NamedTuple):

@@ -18,6 +18,10 @@ from solverlang.errors import SolverlangError
 _registry = threading.Lock()  # cloudpickle keeps one list of the modules to pickle by value
 
 
+class Unsendable(SolverlangError):
+    """Work that holds something which cannot be pickled."""
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Collects the source of the code that it pickles, because the tracer lifts from source."""
 
@@ -67,7 +71,7 @@ def pack(value: Any, modules: list[ModuleType]) -> bytes:
         try:
             pickler.dump(value)
         except (pickle.PicklingError, TypeError) as error:
-            raise SolverlangError(
+            raise Unsendable(
                 f"the work cannot be sent to another process ({error}); make that object inside "
                 "the function that needs it, or set workers = 1"
             ) from error

@@ -38,33 +38,26 @@ class Likeness:
         ]
         return [*row, min(len(vowels), 4)]
 
-    def traits(self, stem: Word) -> Floats:
-        """A row for each way of being alike, and a column for each stem of the lexicon."""
+    def of(self, stem: Word) -> Floats:
+        """A score for each stem of the lexicon, about 0 for one that has only its last sound.
+
+        The weights were fitted to the prediction of held-out forms, in 17 languages together.
+        """
         own, rows = np.array(self._row(stem))[:, None], self._rows
         same = rows == own
         near = np.where(same[:-1], 1.0, self._shared[self._kind[rows[:-1]], self._kind[own[:-1]]])
         run = same[:_RIGHT].cumprod(axis=0)
         shape = (self._shape[rows[:4]] == self._shape[own[:4]]).cumprod(axis=0)
         first, vowel = _RIGHT, _RIGHT + _LEFT
-        return np.array(
-            [
-                *run[:3],  # the same last sound, last two, and last three
-                run[3:].sum(axis=0),
-                near[0],  # features shared by the last sounds, and where the endings part
-                (run[:3] * near[1:4]).sum(axis=0),
-                near[1],
-                near[2],
-                shape[0],  # the same pattern of consonants and vowels
-                shape[1:].sum(axis=0),
-                same[vowel],
-                near[vowel],
-                near[vowel + 1],
-                same[-1],  # as many vowels
-                near[first],
-                same[first] & same[first + 1],
-            ],
-            float,
+        ending = run[0] + 0.1 * run[1] + 0.5 * run[2:].sum(axis=0)
+        features = (
+            0.9 * near[0] + 0.3 * near[1] + 0.6 * near[2] + 0.5 * (run[:3] * near[1:4]).sum(axis=0)
         )
+        outline = 2.2 * shape[0] + 0.2 * shape[1:].sum(axis=0) + 0.5 * same[-1]
+        vowels = 0.8 * same[vowel] + near[vowel] + 0.3 * near[vowel + 1]
+        start = 0.2 * near[first] + (same[first] & same[first + 1])
+        scores: Floats = ending + features + outline + vowels + start - 7
+        return scores
 
 
 class StemPrior:

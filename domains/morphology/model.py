@@ -45,7 +45,14 @@ class Segmented(NamedTuple):
 class Morphology:
     """Rules from a stem to its forms, and the lexemes that they were learned from."""
 
-    def __init__(self, rules: Rules, spelling: Spelling, lexicon: Sequence[Lexeme]) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        spelling: Spelling,
+        lexicon: Sequence[Lexeme],
+        trust: Sequence[float] = (),
+    ) -> None:
+        self.trust = trust
         self.learned, self.spelling, self.lexicon = rules, spelling, lexicon
         self.program, self.columns, self.sounds = rules.program, rules.columns, rules.sounds
 
@@ -74,13 +81,13 @@ class Morphology:
         if not (new := {sound for word in words for sound in word} - self.sounds.keys()):
             return self
         rules = self.learned.with_sounds(self.sounds | features.of_ipa(new))
-        return Morphology(rules, self.spelling, self.lexicon)
+        return Morphology(rules, self.spelling, self.lexicon, self.trust)
 
     @cached_property
     def _patterns(self) -> "Patterns":
         from solverlang.domains.morphology.patterns import Patterns  # numpy is slow to import
 
-        return Patterns(self.learned, self.lexicon)
+        return Patterns(self.learned, self.lexicon, self.trust)
 
     @cached_property
     def _known(self) -> dict[tuple[int, Word], list[Lexeme]]:
@@ -223,6 +230,7 @@ class Morphology:
             "spelling": self.spelling._asdict(),
             "sounds": {sound: " ".join(sorted(has)) for sound, has in self.sounds.items()},
             "settings": self.learned.settings,
+            "trust": self.trust,
             "program": self.program.to_json(),
             "lexicon": [" \t ".join(map(joined, (stem, *forms))) for stem, forms in self.lexicon],
         }
@@ -241,7 +249,8 @@ class Morphology:
                 lexicon.append(
                     (stem, tuple([f or None for f, _ in zip(forms, columns, strict=True)]))
                 )
-            return cls(rules, Spelling(**saved["spelling"]), lexicon)
+            trust = [float(weight) for weight, _ in zip(saved["trust"], range(3), strict=True)]
+            return cls(rules, Spelling(**saved["spelling"]), lexicon, trust)
 
         loaded: Morphology = load_json(path, FORMAT, VERSION, build)
         return loaded
@@ -256,7 +265,9 @@ class Learned(NamedTuple):
 
 def _model(rules: Rules, table: Table, stems: Sequence[Word | None]) -> Morphology:
     pairs = zip(stems, table.paradigms, strict=True)
-    return Morphology(rules, table.spelling, [(stem, forms) for stem, forms in pairs if stem])
+    model = Morphology(rules, table.spelling, [(stem, forms) for stem, forms in pairs if stem])
+    model.trust = model._patterns.trust = model._patterns.fitted_trust()
+    return model
 
 
 def learn(

@@ -5,6 +5,7 @@ what it does to its bare stem, and for what it does to the form that the rules g
 """
 
 import math
+import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -16,13 +17,14 @@ from solverlang.domains.morphology.edits import affixed, divided, edits
 from solverlang.domains.morphology.likeness import Floats, Likeness, StemPrior
 from solverlang.domains.morphology.rules import Rules
 from solverlang.domains.morphology.tables import Paradigm, Word
+from solverlang.domains.morphology.trust import Trial, Trust, best_margin, fitted
 from solverlang.grammars.rewriting import EARLY_SITES, LATE_SITES, Parts, anchor, rewriting
 
 Pattern = tuple[tuple[Any, ...], ...]
 _MOST_VOTERS, _MOST_PATTERNS, _MOST_STEMS = 5000, 60, 10
-_TRAITS = np.ones(16) * 0.5
-_BARE = (1.0, -3.0)
-_SAME_PATH, _REGULAR, _RULES, _EXEMPT = 1.0, 0.0, 0.0, 0.5
+_MOST_TRIALS = 1000  # forms that are left out in turn
+_SAME_PATH, _BARE = 2.0, 0.5  # log weights, fitted with those of `Likeness`
+_EXEMPT = 0.5  # lexemes that are supposed to escape each step, beyond those seen
 
 
 class _Column(NamedTuple):
@@ -37,8 +39,10 @@ class _Column(NamedTuple):
 
 
 class Patterns:
-    def __init__(self, rules: Rules, lexicon: Sequence[tuple[Word, Paradigm]]) -> None:
-        self._rules = rules
+    def __init__(
+        self, rules: Rules, lexicon: Sequence[tuple[Word, Paradigm]], trust: Sequence[float] = ()
+    ) -> None:
+        self._rules, self.trust = rules, Trust(*trust)
         self._lexicon = sorted(lexicon, key=repr)[:: len(lexicon) // _MOST_VOTERS + 1]
         self._vowels = features.members("VOWEL", rules.sounds)
         self._grammar = rewriting(rules.columns, {"VOWEL": self._vowels}, list(rules.sounds))
@@ -110,22 +114,69 @@ class Patterns:
         totals = np.bincount(numbers, weights)
         for number in np.argsort(-totals, kind="stable")[:_MOST_PATTERNS].tolist():
             if totals[number] and (form := self._applied(number, parts)):
-                votes[form] += totals[number]  # type: ignore[assignment]
+                votes[form] += totals[number]
+
+    def _alike(self, stem: Word) -> Floats:
+        if self._weighed is None or self._weighed[0] != stem:
+            self._weighed = stem, self._likeness.of(stem)
+        return self._weighed[1]
+
+    def _trial(self, place: int, column: int) -> Trial:
+        stem, paradigm = self._lexicon[place]
+        known, (regular, path) = self._column(column), self._rules.derive(stem, column)
+        alike = np.where(known.voters == place, -np.inf, self._alike(stem)[known.voters])
+
+        def votes(numbers: Any, parts: Parts) -> Any:
+            table = np.zeros((2, numbers.max() + 1), bool)
+            totals = np.bincount(numbers, np.exp(alike))
+            for number in np.argsort(-totals, kind="stable")[:_MOST_PATTERNS].tolist():
+                if totals[number] and (form := self._applied(number, parts)):
+                    table[:, number] = form == paradigm[column], True
+            return table[:, numbers]
+
+        through, same = votes(known.residual, regular), known.path == known.paths[path]
+        rows = through * np.exp(_SAME_PATH * same) + np.exp(_BARE) * votes(
+            known.bare, Parts((), stem, ())
+        )
+        forms = sum(map(bool, paradigm))  # which are not independent evidence
+        return Trial(alike, rows, regular.form == paradigm[column], forms**-0.5)
+
+    def fitted_trust(self) -> Trust:
+        cells = [
+            (place, column)
+            for place, (_, paradigm) in enumerate(self._lexicon)
+            for column, form in enumerate(paradigm)
+            if form and column != self._rules.base
+        ]
+        drawn = sorted(random.Random(0).sample(cells, min(len(cells), _MOST_TRIALS)))
+        trust, upsets = fitted([self._trial(*cell) for cell in drawn]), []
+        for place, column in drawn:
+            stem, paradigm = self._lexicon[place]
+            regular, votes = self._votes(stem, column, trust, place)
+            if (top := max(votes, key=votes.__getitem__)) != regular:
+                gain = (top == paradigm[column]) - (regular == paradigm[column])
+                upsets.append((math.log(votes[top] / votes[regular]), gain))
+        return trust._replace(margin=best_margin(upsets))
+
+    def _votes(self, stem: Word, column: int, trust: Trust, absent: int = -1) -> tuple[Word, Any]:
+        """The rules' form, and the votes for each form of all lexemes but one."""
+        known, (regular, path) = self._column(column), self._rules.derive(stem, column)
+        alike = trust.sharpness * self._alike(stem)[known.voters]
+        alike[known.voters == absent] = -np.inf
+        same = known.path == known.paths.get(path, -1)
+        votes: Any = Counter({regular.form: math.exp(trust.rules)})
+        self._tally(known.residual, np.exp(alike + _SAME_PATH * same), regular, votes)
+        self._tally(known.bare, np.exp(alike + _BARE), Parts((), stem, ()), votes)
+        own = votes[regular.form]
+        for step, form in self._rules.rivals(stem, column, path):
+            votes[form] += own * _EXEMPT / (1 + known.steps[step])
+        return regular.form, votes
 
     def forms(self, stem: Word, column: int) -> dict[Word, float]:
         """The forms that a new stem may have, with their probabilities, the likeliest first."""
-        known, (regular, path) = self._column(column), self._rules.derive(stem, column)
-        if self._weighed is None or self._weighed[0] != stem:
-            self._weighed = stem, _TRAITS @ self._likeness.traits(stem)
-        alike = self._weighed[1][known.voters]
-        same = known.path == known.paths.get(path, -1)
-        votes: Any = Counter({regular.form: math.exp(_RULES)})
-        weights = np.exp(alike + _SAME_PATH * same + _REGULAR * (known.residual == 0))
-        self._tally(known.residual, weights, regular, votes)
-        self._tally(known.bare, np.exp(_BARE[0] * alike + _BARE[1]), Parts((), stem, ()), votes)
-        own = votes[regular.form]
-        for step, form in self._rules.rivals(stem, column, path):
-            votes[form] += own * _EXEMPT / (1 + known.steps[step]) ** 1.5
+        regular, votes = self._votes(stem, column, self.trust)
+        if 1 < max(votes.values()) / votes[regular] <= math.exp(self.trust.margin):
+            votes[regular] = max(votes.values())  # a tie, which the rules win by coming first
         total = votes.total()
         return {form: float(vote / total) for form, vote in votes.most_common() if form}
 

@@ -146,6 +146,7 @@ def learn(parser: ArgumentParser) -> Callable[[Namespace], int]:
         "or 'none' (default: that file's function `noise` if it has one, else 16)",
     )
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--checkpoint", metavar="FILE", help="keep the search here, and resume it")
 
     def run(arguments: Namespace) -> int:
         grammar, module = load_grammar(arguments.grammar)
@@ -168,7 +169,13 @@ def learn(parser: ArgumentParser) -> Callable[[Namespace], int]:
             ]
             grammar = grammar.without(*unused)
         fit = sl.learn(
-            grammar, outputs, inputs=inputs, noise=noise, depth=arguments.depth, seed=arguments.seed
+            grammar,
+            outputs,
+            inputs=inputs,
+            noise=noise,
+            depth=arguments.depth,
+            seed=arguments.seed,
+            checkpoint=arguments.checkpoint,
         )
         found = [
             {name: grammar.declared[name].to_json(value) for name, value in (row or {}).items()}

@@ -37,6 +37,7 @@ class Listing:
         self.rows = self.problem.rows[
             : min(room, _SAMPLE) if len(self.problem.rows) > room else room
         ]
+        self.whole = len(self.rows) == len(self.problem.rows)
         self._places = [index * len(self.options) * supplied for index in range(len(self.rows))]
         self._environments = [
             {**row.given, **option.inputs}
@@ -88,8 +89,8 @@ class Listing:
                 totals = totals[kept]
         return alive, totals
 
-    def run(self, deadline: Deadline) -> bool:
-        """Offer the search each program that beats those before it.
+    def run(self, deadline: Deadline, most: float = math.inf) -> bool:
+        """Offer the search each program that beats those before it, out of at most so many.
 
         True if the best is proved so.
         """
@@ -99,7 +100,6 @@ class Listing:
         large = any(
             type(v) is int and abs(v) >= LARGEST for e in self._environments for v in e.values()
         )
-        whole = len(self.rows) == len(problem.rows)
         scale = len(problem.row_of) / sum(row.count for row in self.rows)
         least_data = len(problem.row_of) * self.options[0].bits
         best = math.inf
@@ -122,6 +122,8 @@ class Listing:
                 deadline.check()
                 if bits_of(bank.level) + least_data >= best - 1e-3:
                     break
+                if chunk is not None and (most := most - chunk.count) < 0:
+                    return False
                 if chunk is None or chunk.key != space.start:
                     continue
                 shelf, span = bank.shelves[chunk.key], slice(chunk.start, chunk.start + chunk.count)
@@ -136,4 +138,4 @@ class Listing:
                     search.score(program)
         except Rebinds:
             return False
-        return whole and bank.exhausted and space.unlisted_bits + least_data >= best - 1e-9
+        return self.whole and bank.exhausted and space.unlisted_bits + least_data >= best - 1e-9

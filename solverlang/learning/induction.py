@@ -463,10 +463,12 @@ class _Growth:
                 self._push(key, self._ceiling(key))
 
 
-def induce(problem: Problem, deadline: Deadline, journal: Journal) -> Fit:
+def induce(problem: Problem, depth: int | None, deadline: Deadline, journal: Journal) -> Fit:
     grammar = problem.grammar
     if not isinstance(grammar, Cascade):
         raise SettingsError("method='cascade' needs a grammar that was made by sl.Cascade")
+    if depth is not None:
+        raise SettingsError("method='cascade' adds steps while they pay; leave out depth=")
     if missing := list(problem.unknown):
         raise InputError(
             f"a cascade is learned from given inputs; add {', '.join(missing)} to inputs="

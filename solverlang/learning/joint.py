@@ -68,6 +68,10 @@ class Joint:
         for guard, bits in run.value.costs:
             self._prior.charge(guard, bits)
 
+    def forget(self) -> None:
+        """Drop the traces of rows that will not be seen again."""
+        self._traced.clear()
+
     def _observe(self, row: Row, inputs: dict[str, Value]) -> None:
         noise = self.problem.noise
         check_silent(noise, calls.call(noise, self._run({**row.given, **inputs}), row.observation))

@@ -1,7 +1,7 @@
 """`learn`: the program and inputs that describe the observations in the fewest bits."""
 
 import itertools
-import random
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, get_args
 
@@ -11,6 +11,7 @@ from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.unrolling import Shape, checked_depth
 from solverlang.learning import separate
 from solverlang.learning.cascade import Cascade
+from solverlang.learning.hybrid import hybrid, ransac
 from solverlang.learning.joint import Joint, Solved
 from solverlang.learning.journal import Journal
 from solverlang.learning.problem import Hints, Inputs, Noise, Problem
@@ -21,11 +22,11 @@ from solverlang.progress import progress
 from solverlang.queries.query import start
 from solverlang.queries.results import Status
 
-Method = Literal["auto", "enumerate", "joint", "alternate", "ransac", "separate", "cascade"]
+Method = Literal["auto", "enumerate", "joint", "hybrid", "ransac", "separate", "cascade"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
+_BRIEF_COUNT = (20_000, 1_000_000)  # programs, with unknown inputs and with given ones
 _BRIEF_PROOF = 3.0  # seconds
 _BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
-_RESTARTS, _RANSAC_ROUNDS = 6, 12
 
 
 def learn(
@@ -50,8 +51,9 @@ def learn(
 
     `noise(output, observed)` pays with `sl.cost` and rules out with `sl.assume`; without it,
     outputs must equal the observations. `inputs` gives those inputs that are known, one dict an
-    observation, at no cost. `subset` and `rounds` size the random subsets that "ransac" solves
-    and that "alternate" starts from.
+    observation, at no cost. `subset` and `rounds` size the random subsets that "hybrid" and
+    "ransac" solve. A search is kept in the file `checkpoint`, and resumes from it if it exists.
+    `on_better` is called with each best program so far.
     """
     settings, deadline = start(solver, timeout, unroll)
     checked_depth(depth)
@@ -62,71 +64,68 @@ def learn(
     problem = Problem(grammar, observations, inputs, noise, hints, settings, seed)
     if not problem.rows:
         raise InputError("there are no observations to learn from")
-    if method == "separate" or (method == "auto" and separate.suits(problem)):
-        from solverlang.learning.separate.entry import learn_separately  # numpy is slow to import
-
-        return learn_separately(problem, depth, deadline)
-    if method == "cascade" or (method == "auto" and isinstance(grammar, Cascade)):
-        from solverlang.learning.induction import induce
-
-        with progress("learning") as report:
-            journal = Journal(problem, report, on_better, checkpoint, [])
-            return induce(problem, deadline, journal)
-    shape = Shape(grammar, problem.input_names)
-    if depth is not None and depth < shape.shallowest:
-        return _fit(
-            problem,
-            None,
-            Solved(
-                Status.IMPOSSIBLE, reason=f"the shallowest program has depth {shape.shallowest}"
-            ),
-            depth,
-        )
     with progress("learning") as report:
-        search = Search(problem, deadline, report)
-        proved = ""
-        try:
-            if method in ("auto", "enumerate") and _listed(
-                search, shape, depth, method == "enumerate"
+        options = method, depth, subset, rounds, seed
+        journal = Journal(problem, report, on_better, checkpoint, options)
+        if method == "cascade" or (method == "auto" and isinstance(grammar, Cascade)):
+            from solverlang.learning.induction import induce  # numpy is slow to import
+
+            fit = induce(problem, depth, deadline, journal)
+        elif method == "separate" or (method == "auto" and separate.suits(problem)):
+            from solverlang.learning.separate.entry import learn_separately
+
+            if checkpoint is not None:
+                raise SettingsError("method='separate', for real-valued inputs, has no checkpoint")
+            if (fit := learn_separately(problem, depth, deadline)).program is not None:
+                journal.record(fit.program, fit.bits)
+        else:
+            fit = _searched(Search(problem, deadline, journal), *options)
+    fit.history = tuple(journal.history)
+    return fit
+
+
+def _searched(
+    search: Search, method: Method, depth: int | None, subset: int, rounds: int | None, seed: int
+) -> Fit:
+    problem, deadline = search.problem, search.deadline
+    shape, saved = (
+        Shape(problem.grammar, problem.input_names),
+        search.journal and search.journal.saved,
+    )
+    if depth is not None and depth < shape.shallowest:
+        reason = f"the shallowest program has depth {shape.shallowest}"
+        return _fit(problem, None, Solved(Status.IMPOSSIBLE, reason=reason), depth)
+    if problem.start and depth is not None and problem.start.depth > depth:
+        raise SettingsError(f"the hinted start has depth {problem.start.depth}; raise depth=")
+    proved = ""
+    try:
+        if first := (saved.program if saved else problem.start):
+            search.score(first)
+        listing = method == "enumerate" or (method == "auto" and not saved)
+        if listing and _listed(search, shape, depth, method == "enumerate"):
+            return _fit(problem, search, Solved(Status.OPTIMAL), depth)
+        if method == "enumerate":
+            reason = "not every program was listed and scored on every row"
+            return _fit(problem, search, Solved(Status.UNKNOWN, reason=reason), depth)
+        shallowest = saved.counters[0] if saved else shape.shallowest
+        for level in itertools.count(shallowest) if depth is None else [depth]:
+            if depth is None and not shape.fits(level):
+                reason = f"programs of depth {level} are too many to unroll{proved}"
+                outcome = Solved(Status.UNKNOWN, reason=reason)
+                break
+            joint = Joint(problem, (shape, level), deadline)
+            outcome = _at_depth(search, joint, method, level, subset, rounds, seed)
+            best = search.best.bits if search.best and not search.best.unexplained else math.inf
+            if (
+                depth is not None
+                or shape.least_bits_beyond(level) + problem.least_input_bits >= best
             ):
-                return _fit(problem, search, Solved(Status.OPTIMAL), depth)
-            if method == "enumerate":
-                return _fit(
-                    problem,
-                    search,
-                    Solved(
-                        Status.UNKNOWN,
-                        reason="not every program was listed and scored on every row",
-                    ),
-                    depth,
-                )
-            for level in itertools.count(shape.shallowest) if depth is None else [depth]:
-                if depth is None and not shape.fits(level):
-                    outcome = Solved(
-                        Status.UNKNOWN,
-                        reason=f"programs of depth {level} are too many to unroll{proved}",
-                    )
-                    break
-                outcome = _at_depth(
-                    search, Joint(problem, (shape, level), deadline), method, subset, rounds, seed
-                )
-                best = (
-                    search.best.bits
-                    if search.best and not search.best.unexplained
-                    else float("inf")
-                )
-                if (
-                    depth is not None
-                    or shape.least_bits_beyond(level) + problem.least_input_bits >= best
-                ):
-                    break
-                deadline.check()
-                if outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
-                    proved = (
-                        f" (no program up to depth {level} is better; depth= bounds the search)"
-                    )
-        except Timeout as error:
-            outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")
+                break
+            deadline.check()
+            if outcome.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
+                proved = f" (no program up to depth {level} is better; depth= bounds the search)"
+    except Timeout as error:
+        outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")
     return _fit(problem, search, outcome, depth)
 
 
@@ -143,6 +142,11 @@ def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool
                 else min(deadline.remaining / 4, _BRIEF_LISTING[not problem.unknown])
             )
             try:
+                if not only and len(problem.rows) > _TRY_TO_PROVE and not listing.whole:
+                    # A count, and not the clock, ends a search that must be repeatable.
+                    return listing.run(
+                        deadline.within(deadline.remaining / 2), _BRIEF_COUNT[not problem.unknown]
+                    )
                 return listing.run(deadline if only else deadline.within(share))
             except Timeout:
                 deadline.check()
@@ -156,26 +160,26 @@ def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool
 
 
 def _at_depth(
-    search: Search, joint: Joint, method: Method, subset: int, rounds: int | None, seed: int
+    search: Search,
+    joint: Joint,
+    method: Method,
+    depth: int,
+    subset: int,
+    rounds: int | None,
+    seed: int,
 ) -> Solved:
-    problem, deadline, generator = search.problem, search.deadline, random.Random(seed)
-    count = len(problem.rows)
+    deadline, count = search.deadline, len(search.problem.rows)
     if method == "joint" or (method == "auto" and count <= _PROVE_AT_ONCE):
         return search.jointly(joint, deadline)
     if method == "ransac":
-        for _ in range(rounds or _RANSAC_ROUNDS):
-            search.sample(joint, generator, subset)
+        ransac(search, depth, subset, rounds, seed)
         return Solved(Status.UNKNOWN, reason="RANSAC proves nothing about other programs")
-    guided = problem.hints is not None or not problem.unknown
-    if guided:
-        search.alternate(joint, None)
-    for _ in range(rounds or (0 if guided else _RESTARTS if count > _PROVE_PATIENTLY else 1)):
-        if (first := search.sample(joint, generator, subset)) is not None:
-            search.alternate(joint, first)
+    brief = method == "auto" and count <= _PROVE_PATIENTLY
+    hybrid(search, joint, depth, subset, rounds or (1 if brief else None), seed)
     unproved = Solved(
-        Status.UNKNOWN, reason="alternation finds a local optimum; method='joint' looks for a proof"
+        Status.UNKNOWN, reason="the hybrid finds a local optimum; method='joint' looks for a proof"
     )
-    if method == "alternate" or (
+    if method == "hybrid" or (
         count > _TRY_TO_PROVE and search.best is not None and not search.best.unexplained
     ):
         return unproved

@@ -1,5 +1,6 @@
 """The data, the noise model and the hints of one learning problem."""
 
+import copy
 import hashlib
 import itertools
 import math
@@ -64,7 +65,7 @@ class Row:
 
     def __init__(self, observation: Any, given: Inputs, key: str) -> None:
         self.observation, self.given, self.key = observation, given, key
-        self.count = 0
+        self.count: float = 0
         self.options: list[Option] | None = None  # the hinted inputs, once asked for
 
 
@@ -73,10 +74,14 @@ def _equal(a: Any, b: Any) -> bool:
     return same if isinstance(same, bool) else a is b
 
 
+def _hashed(data: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())
+
+
 class Problem:
     """Equal observations are one row.
 
-    Rows are in an order that the data's order does not affect.
+    Rows are in a seeded order that the data's order does not affect, frequent ones sooner.
     """
 
     def __init__(
@@ -119,15 +124,23 @@ class Problem:
         salt = str(seed).encode()
         self.rows = sorted(
             dict.fromkeys(self.row_of),
-            key=lambda row: hashlib.blake2b(
-                salt + row.key.encode(errors="replace"), digest_size=8
-            ).digest(),
+            key=lambda row: _hashed(salt + row.key.encode(errors="replace")) / row.count,
         )
         supplied = set(self.rows[0].given) if self.rows else set()
         if any(set(row.given) != supplied for row in self.rows):
             raise InputError("every observation must be given the same inputs")
         self.unknown = {name: kind for name, kind in grammar.inputs.items() if name not in supplied}
         self.input_names = [*supplied, *self.unknown]
+
+    def reweighted(self, counts: dict[Row, float]) -> "Problem":
+        """The same problem on some of the rows, each counted so many times."""
+        other = copy.copy(self)
+        other.rows = [copy.copy(row) for row in self.rows if row in counts]
+        for row, count in zip(
+            other.rows, [counts[r] for r in self.rows if r in counts], strict=True
+        ):
+            row.count = count
+        return other
 
     def _checked(self, inputs: Inputs) -> Inputs:
         declared = self.grammar.declared
@@ -173,6 +186,11 @@ class Problem:
                     )
                 )
         return row.options
+
+    @property
+    def guided(self) -> bool:
+        """Whether there are inputs to start from, before there is a program."""
+        return self.hints is not None or not self.unknown
 
     @property
     def exhaustive(self) -> bool:

@@ -17,6 +17,10 @@ from solverlang.tracer.lines import raising_line
 from solverlang.tracer.primitives import Excluded, metering
 
 UNEXPLAINED = Explanation(None, 0.0, math.inf)
+_FEW_TRIALS, _SOLVER_TRIALS = (
+    20_000,
+    1000,
+)  # runs of a program; and as many as one solver call costs
 
 
 def noise_bits(
@@ -101,7 +105,23 @@ class Scorer:
         option = self.problem.option(solved.inputs[0])
         return Explanation(option.inputs, option.bits, self.noise_bits(row, option.inputs, meter))
 
+    def _in_bulk(self, rows: Sequence[Row]) -> list[Explanation] | None:
+        problem = self.problem
+        listed = problem.all_options
+        trials = len(rows) * (_SOLVER_TRIALS if listed is None else len(listed))
+        if problem.hints is not None or not problem.unknown or trials < _FEW_TRIALS:
+            return None
+        from solverlang.learning.bulk import best_options  # numpy is slow to import
+
+        if (options := best_options(problem, self.program, rows, self.deadline)) is None:
+            return None
+        pairs = [(row, option) for row, option in zip(rows, options, strict=True) if option]
+        replayed = iter(self.with_inputs([row for row, _ in pairs], [o for _, o in pairs]))
+        return [next(replayed) if option else UNEXPLAINED for option in options]
+
     def best_inputs(self, rows: Sequence[Row]) -> list[Explanation]:
+        if (found := self._in_bulk(rows)) is not None:
+            return found
         with metering() as meter:
             found = []
             for row in rows:

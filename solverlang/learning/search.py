@@ -1,14 +1,14 @@
 """The ways of looking for the shortest description, at one depth."""
 
 import math
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from solverlang.deadline import Deadline
-from solverlang.errors import ReplayError
+from solverlang.errors import ReplayError, Timeout
 from solverlang.grammar.program import Program
 from solverlang.learning.joint import Item, Joint, Solved
+from solverlang.learning.journal import Journal
 from solverlang.learning.problem import Option, Problem, Row
 from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import Scorer
@@ -16,6 +16,7 @@ from solverlang.queries.results import Status
 
 _TOLERANCE = 1e-6
 _WORKING_ROWS = 96  # traced for a program step, besides one for each way in which rivals differ
+_GRACE = 0.05  # of the time-out, to score a program that was found just before it
 _STEP_SHARE = 0.25  # of the time left, for one call of the solver
 
 
@@ -25,7 +26,7 @@ class Candidate(NamedTuple):
     Fewer unexplained observations, then fewer bits, is better.
     """
 
-    unexplained: int
+    unexplained: float
     bits: float
     program: Program
     explanations: Sequence[Explanation]
@@ -37,8 +38,8 @@ class Candidate(NamedTuple):
 class Search:
     """Keeps the best candidate that any method has found. Each method may raise Timeout."""
 
-    def __init__(self, problem: Problem, deadline: Deadline, report: Callable[[str], None]) -> None:
-        self.problem, self.deadline, self.report = problem, deadline, report
+    def __init__(self, problem: Problem, deadline: Deadline, journal: Journal | None) -> None:
+        self.problem, self.deadline, self.journal = problem, deadline, journal
         self.best: Candidate | None = None
 
     def _candidate(self, program: Program, explanations: Sequence[Explanation]) -> Candidate:
@@ -51,17 +52,33 @@ class Search:
         )
         if candidate.beats(self.best):
             self.best = candidate
-            self._tell(program, bits)
+            if self.journal is not None and not candidate.unexplained:
+                self.journal.record(program, bits)
         return candidate
 
     def _tell(self, program: Program, bits: float) -> None:
-        self.report(f"{bits:,.1f} bits: {' '.join(str(program).split())}")
+        if self.journal is not None:
+            self.journal.tell(program, bits)
 
-    def score(self, program: Program) -> Candidate:
-        """The program with the best inputs for it."""
-        return self._candidate(
-            program, Scorer(self.problem, program, self.deadline).best_inputs(self.problem.rows)
-        )
+    def resumed(self, depth: int) -> list[int]:
+        """The two counters that a checkpoint has for this depth."""
+        saved = self.journal.saved if self.journal else None
+        return saved.counters[1:] if saved and saved.counters[0] == depth else [0, 0]
+
+    def checkpoint(self, *counters: int) -> None:
+        if self.journal is not None:
+            self.journal.save(self.best.program if self.best else None, list(counters))
+
+    def score(self, program: Program, patiently: bool = False) -> Candidate:
+        """The program with the best inputs for it. With patience, even just after the deadline."""
+        late = patiently and self.deadline.remaining < _GRACE * self.deadline.seconds
+        deadline = Deadline(_GRACE * self.deadline.seconds) if late else self.deadline
+        try:
+            found = Scorer(self.problem, program, deadline).best_inputs(self.problem.rows)
+        except Timeout:
+            self.deadline.check()
+            raise
+        return self._candidate(program, found)
 
     def jointly(self, joint: Joint, deadline: Deadline) -> Solved:
         """Solve for the program and all the inputs at once, which alone can give a proof."""
@@ -86,14 +103,6 @@ class Search:
 
     def _step_deadline(self) -> Deadline:
         return self.deadline.within(self.deadline.remaining * _STEP_SHARE)
-
-    def sample(self, joint: Joint, generator: random.Random, size: int) -> Candidate | None:
-        """One round of RANSAC: solve a few rows jointly, and score the program on all."""
-        rows = self.problem.rows
-        picked = generator.choices(rows, [row.count for row in rows], k=size * 4)
-        items = [Item(row, 1.0) for row in list(dict.fromkeys(picked))[:size]]
-        solved = joint.solve(items, self._step_deadline())
-        return None if solved.program is None else self.score(solved.program)
 
     def alternate(self, joint: Joint, start: Candidate | None) -> None:
         """The best program for fixed inputs, then the best inputs for that program, and so on.
@@ -133,7 +142,7 @@ class Search:
             (row, option) for row, option in zip(self.problem.rows, options, strict=True) if option
         ]
         noises: dict[Program, list[float]] = {}
-        totals: dict[Program, tuple[int, float]] = {}
+        totals: dict[Program, tuple[float, float]] = {}
 
         def evaluate(program: Program) -> None:
             scorer = Scorer(self.problem, program, self.deadline)

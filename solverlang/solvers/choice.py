@@ -22,6 +22,7 @@ class Plan(NamedTuple):
     encoding: Stages
     theories: frozenset[Theory]
     delay: float = 0.0
+    remote: bool = False
 
 
 def _encodings(census: Census) -> list[tuple[Stages, frozenset[Theory]]]:

@@ -5,8 +5,9 @@ import math
 import select
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from solverlang.config import LOCAL, current_settings
 from solverlang.deadline import Deadline
 from solverlang.errors import SolverError
 from solverlang.solvers import process, registry
@@ -19,7 +20,11 @@ from solverlang.terms.semantics import LAST_CHARACTER
 from solverlang.terms.sorts import ATOM, STRING
 from solverlang.terms.term import FALSE, Row, Term, flatten, postorder
 
+if TYPE_CHECKING:
+    from solverlang.solvers.remote import Remote
+
 _LONGEST_WAIT = 3600.0
+_HEAD_START = 0.5  # seconds for a portfolio's first solver, before the rest go to a cluster
 
 
 class Answer(NamedTuple):
@@ -42,13 +47,13 @@ class Answer(NamedTuple):
 class _Channel:
     """One worker, and how much of the session it has been sent."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.worker = plan, process.acquire(plan.solver)
+    def __init__(self, plan: Plan, remote: "Remote | None" = None) -> None:
+        self.plan, self.worker = plan, remote or process.acquire(plan.solver)
         self.rows = self.assertions = 0
         self.busy = False
 
     def close(self) -> None:
-        if self.busy:
+        if self.busy or not isinstance(self.worker, process.Worker):
             self.worker.kill()
         else:
             process.release(self.worker, self.plan.solver)
@@ -148,12 +153,19 @@ class Session:
 
     def _start(self, plan: Plan, request: Request, deadline: Deadline) -> _Channel:
         channel = self._channels.get(plan.solver)
-        if channel is not None and channel.plan[:3] != plan[:3]:
+        if channel is not None and (
+            channel.plan[:3] != plan[:3] or plan.remote or channel.plan.remote
+        ):
             self._channels.pop(plan.solver).close()
             channel = None
         if channel is None:
-            channel = self._channels[plan.solver] = _Channel(plan)
             request = request._replace(plan=plan, backend=registry.reference(plan.solver))
+            remote = None
+            if plan.remote:
+                from solverlang.solvers.remote import Remote
+
+                remote = Remote(request._replace(rows=list(request.rows)), deadline)
+            channel = self._channels[plan.solver] = _Channel(plan, remote)
         rows, assertions = request.rows, request.assertions
         request = request._replace(
             rows=rows[channel.rows :], assertions=assertions[channel.assertions :]
@@ -161,7 +173,8 @@ class Session:
         channel.rows, channel.assertions, channel.busy = len(rows), len(assertions), True
         # If the pipe breaks, either time is up or reading the reply finds that the worker has died.
         with contextlib.suppress(BrokenPipeError):
-            process.send(channel.worker.requests, request, deadline)
+            if isinstance(channel.worker, process.Worker):
+                process.send(channel.worker.requests, request, deadline)
         return channel
 
     def _receive(self, channel: _Channel) -> Reply:
@@ -186,6 +199,9 @@ class Session:
         request = Request(None, "", self._rows, asserted, goal, numbers, list(weights))
         plans = choose(self.solver, self._census, goal)
         plans.sort(key=lambda plan: plan.solver in self._given_up)
+        if self.solver == "portfolio" and current_settings().executor != LOCAL:
+            rivals = [p._replace(delay=max(p.delay, _HEAD_START), remote=True) for p in plans[1:]]
+            plans = [plans[0]._replace(delay=0.0), *rivals]
         best: Model | None = None
         least = math.inf
         failures: list[tuple[str, Reply]] = []

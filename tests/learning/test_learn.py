@@ -158,7 +158,7 @@ def planted(count, seed=0):
     ]
 
 
-@pytest.mark.parametrize("method", ["auto", "alternate", "ransac"])
+@pytest.mark.parametrize("method", ["auto", "hybrid", "ransac"])
 def test_large_noisy_data(method):
     fit = sl.learn(pairs, planted(3000)[1], noise=noise, depth=4, method=method)
     assert fit.status == "feasible" and fit.reason
