@@ -61,7 +61,7 @@ def _stepwise(shapes: int, contains: int, borders: int) -> sl.Stepwise:
         stages |= {stage(f"Moved{number}"): _position, stage(f"Drawn{number}"): _outline}
     for number, to_come in enumerate([*range(contains)][::-1] + [*range(borders)][::-1], 1):
         stages[stage(f"Related{number}")] = partial(_relation, to_come)
-    return sl.Stepwise(stages, width=6)
+    return sl.Stepwise(stages, width=5)
 
 
 class PaperLearner:
@@ -69,6 +69,8 @@ class PaperLearner:
 
     def __init__(self) -> None:
         self._noises: dict[tuple[int, int, int], sl.Stepwise] = {}
+        self._first: set[Picture] = set()
+        self._failed: set[object] = set()  # on the first set, and so on any that includes it
 
     def __call__(self, pictures: Sequence[Picture]) -> sl.Fit:
         shapes = len(pictures[0])
@@ -90,10 +92,18 @@ class PaperLearner:
             max(len(picture.borders) for picture in pictures),
         )
         noise = self._noises[counts] = self._noises.get(counts) or _stepwise(*counts)
+        self._first = self._first or set(pictures)
+        rescaled = any(picture.scales.min() < 1 for picture in pictures)
         best = sl.Fit(sl.Status.UNKNOWN, "no program of the paper's grammar was found")
         for cell in grid(shapes, max(int(picture.identities.max()) for picture in pictures)):
             if cell.input_bits * len(pictures) >= best.bits:
                 break
+            if cell.scales and not rescaled:  # the cell without a scale does as much for less
+                continue
+            if (cell, counts) in self._failed and self._first <= set(pictures):
+                continue
             fit = sl.learn(_grammar(cell, *counts), pictures, noise=noise)
+            if fit.program is None and self._first == set(pictures):
+                self._failed.add((cell, counts))
             best = fit if fit.bits < best.bits - 1e-6 else best
         return best

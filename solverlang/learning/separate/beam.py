@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from solverlang.deadline import Deadline
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import DEEPEST, Program
@@ -15,15 +13,14 @@ from solverlang.grammar.rules import Rule
 from solverlang.learning.problem import Problem, Row
 from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import UNEXPLAINED
-from solverlang.learning.separate.beliefs import Belief, Source
 from solverlang.learning.separate.cheapest import cheapest_first, hole_values
-from solverlang.learning.separate.fitting import Landscape, Point
+from solverlang.learning.separate.memory import Memory, Node
+from solverlang.learning.separate.replay import replay
 from solverlang.learning.separate.stepwise import Step, Stepwise
 from solverlang.learning.separate.unknowns import Found, Unknowns
 
 _MARGIN = 11.0  # bits behind the best prefix
 _MOST_CHILDREN, _MOST_STATEMENTS = 256, 20_000
-_REPLAYED, _REPAIRED = 12, 2  # matchings, when the first fails in plain Python
 
 
 class Statement(NamedTuple):
@@ -39,7 +36,7 @@ class Statement(NamedTuple):
 class Prefix(NamedTuple):
     bits: float  # of the program and of all the rows
     program: Program | None
-    beliefs: list[Belief]
+    nodes: list[Node]
 
 
 class _Extension(NamedTuple):
@@ -53,6 +50,8 @@ class BeamSearch:
         noise.check(problem.grammar)
         self.problem, self.grammar, self.noise = problem, problem.grammar, noise
         self.deadline, self.unknowns = deadline, Unknowns(problem.unknown)
+        self.memory: Memory = noise.memory or Memory(noise.pooled)
+        noise.memory = self.memory
         self._order = list(range(len(problem.rows)))
         self._statements: dict[str, list[Statement]] = {}
         self._twins = self._interchangeable()
@@ -72,11 +71,6 @@ class BeamSearch:
                         twins[rule.name] = last[kind]
                     last[kind] = rule.name
         return twins
-
-    def _root(self, row: Row) -> Belief:
-        source = Source(row, self.noise.pooled)
-        root: Belief = self.noise.remembered(row, lambda: Belief.initial(source))
-        return root
 
     def _of_rule(self, rule: Rule, link: int) -> Iterator[Statement]:
         options: list[list[Any]] = [
@@ -120,8 +114,9 @@ class BeamSearch:
     def _bits(self, prefix: Prefix, statement: Statement, bound: float) -> float:
         bits, step = prefix.bits + statement.bits, statement.step
         for place, index in enumerate(self._order):
-            belief = prefix.beliefs[index]
-            bits += self.problem.rows[index].count * (belief.total_after(step) - belief.total)
+            node = prefix.nodes[index]
+            more = self.memory.total_after(node, step) - node.total
+            bits += self.problem.rows[index].count * more
             if bits > bound or bits == math.inf:
                 if bits == math.inf:  # this row is likely to rule out the next statement too
                     self._order.insert(0, self._order.pop(place))
@@ -166,64 +161,30 @@ class BeamSearch:
         bits, prefix, (_, step, parts, _, _) = extension
         if (link := self.noise.link(step.rule)) >= 0:
             parts = (*parts[:link], prefix.program, *parts[link + 1 :])
-        beliefs = [belief.after(step) for belief in prefix.beliefs]
-        return Prefix(bits, Program(self.grammar, step.rule, parts), beliefs)
+        nodes = [node.after(step) for node in prefix.nodes]
+        return Prefix(bits, Program(self.grammar, step.rule, parts), nodes)
 
-    def _replay(self, belief: Belief) -> tuple[Point, int] | None:
-        """A hypothesis that holds in plain Python, refined where the filter was too rough."""
-        row, found = belief.source.row, belief.hypotheses
-
-        def run(reals: dict[str, Any]) -> None:
-            state, inputs = None, row.given | reals
-            for step in belief.steps:
-                step.judge(state := step.after(state, inputs), row.observation)
-
-        def tried(index: int) -> tuple[Point, int, Landscape]:
-            matching = found.matching[index].tolist()
-            landscape = Landscape(self.unknowns, belief.priors, run, matching)
-            return landscape.at(found.mean[index]), index, landscape
-
-        failed = []
-        for index in np.argsort(found.bits, kind="stable")[:_REPLAYED].tolist():
-            point, _, landscape = attempt = tried(index)
-            if point.excess:
-                failed.append(attempt)
-                continue
-            if point.bits > found.bits[index] - found.precision[index] + 2:
-                point = landscape.descend(point)
-            if point.bits < math.inf:
-                return point, index
-        for point, index, landscape in sorted(failed, key=lambda f: f[0].excess)[:_REPAIRED]:
-            if (point := landscape.repaired(point)).bits < math.inf:
-                return point, index
-        return None
-
-    def _explained(self, belief: Belief) -> Explanation:
-        belief.replayed = belief.replayed or [self._replay(belief)]
-        if belief.replayed[0] is None:
+    def _explained(self, node: Node) -> Explanation:
+        node.replayed = node.replayed or [replay(self.memory.belief(node), self.unknowns)]
+        if node.replayed[0] is None:
             return UNEXPLAINED
-        found, (point, index) = belief.hypotheses, belief.replayed[0]
-        pooling = belief.total - found.bits.min()
-        bits = found.precision[index] + pooling + point.prior_bits
-        bits += self.unknowns.flat_bits(belief.priors)
-        inputs = self.unknowns.plain(point.values)
-        return Explanation(
-            inputs, float(bits), point.noise_bits, tuple(found.matching[index].tolist())
-        )
+        point, matching, correction, priors = node.replayed[0]
+        bits = node.total + correction + point.prior_bits + self.unknowns.flat_bits(priors)
+        return Explanation(self.unknowns.plain(point.values), bits, point.noise_bits, matching)
 
     def explain(self, program: Program, row: Row) -> Explanation:
         self.deadline.check()
-        belief = self._root(row)
+        node = self.memory.root(row)
         for step in self.noise.steps(program):
-            if belief.total_after(step) == math.inf:
+            if self.memory.total_after(node, step) == math.inf:
                 return UNEXPLAINED
-            belief = belief.after(step)
-        return self._explained(belief)
+            node = node.after(step)
+        return self._explained(node)
 
     def run(self, depth: float, found: Callable[[Found], None]) -> str:
         """Reports each better program, and returns why it stopped."""
         rows, least = self.problem.rows, math.inf
-        beam = [Prefix(0.0, None, [self._root(row) for row in rows])]
+        beam = [Prefix(0.0, None, [self.memory.root(row) for row in rows])]
         for _ in range(int(min(depth, DEEPEST))):
             extensions, beam = self._extensions(beam, depth, least), []
             for extension in extensions:
@@ -235,7 +196,7 @@ class BeamSearch:
                 if stage == self.grammar.start:
                     explanations = list(
                         itertools.takewhile(
-                            lambda e: e is not UNEXPLAINED, map(self._explained, prefix.beliefs)
+                            lambda e: e is not UNEXPLAINED, map(self._explained, prefix.nodes)
                         )
                     )
                     if len(explanations) == len(rows):

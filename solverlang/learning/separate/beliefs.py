@@ -76,7 +76,7 @@ def _total(bits: Array, pooled: bool) -> float:
 
 
 class Belief:
-    """The hypotheses after some steps. It remembers what each next step did to it."""
+    """The hypotheses after some steps."""
 
     def __init__(
         self,
@@ -86,14 +86,10 @@ class Belief:
         hypotheses: Hypotheses,
     ) -> None:
         self.source, self.steps, self.priors, self.hypotheses = source, steps, priors, hypotheses
-        self.total = _total(hypotheses.bits, source.pooled)
         self._columns = {path: column for column, path in enumerate(priors)}
         self._rows = max(_LEAST_ROWS, 1 + len(priors) + _SPARE_ROWS)
         self._state: list[Any] = []
-        self._totals: dict[Step, float] = {}
-        self._after: dict[Step, Belief] = {}
         self._widened: dict[int, Belief | None] = {}
-        self.replayed: Any = None  # for whoever checks it in plain Python
 
     @classmethod
     def initial(cls, source: Source) -> "Belief":
@@ -102,18 +98,14 @@ class Belief:
         return cls(source, (), {}, Hypotheses(*nothing))
 
     def total_after(self, step: Step) -> float:
-        if step not in self._totals:
-            outcome = self._advance(step)
-            self._totals[step] = _total(outcome[0], self.source.pooled) if outcome else math.inf
-        return self._totals[step]
+        outcome = self._advance(step)
+        return _total(outcome[0], self.source.pooled) if outcome else math.inf
 
     def after(self, step: Step) -> "Belief":
         """For a step whose total is finite."""
-        if step not in self._after:
-            outcome = self._advance(step)
-            assert outcome is not None
-            self._after[step] = outcome[1]()
-        return self._after[step]
+        outcome = self._advance(step)
+        assert outcome is not None
+        return outcome[1]()
 
     def _known(self, path: Path, prior: RealPrior) -> Array:
         column = self._columns[path]

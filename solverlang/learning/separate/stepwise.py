@@ -1,20 +1,18 @@
 """Programs that are chains of statements, and noise models that judge each statement in turn."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
 from solverlang.errors import GrammarError, SettingsError
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program, applier
 from solverlang.grammar.rules import Rule, nonterminal_of
-from solverlang.learning.problem import Noise, Row, check_silent
+from solverlang.learning.problem import Noise, check_silent
 from solverlang.learning.separate.unknowns import Builder, Reader, builder
 
 _BEFORE = "the state before"  # no input can have this name
-_REMEMBERED = 32  # observations
 
 
 class Step:
@@ -81,15 +79,15 @@ class Stepwise:
             raise SettingsError("width must be at least 1")
         self.width, self.pooled = width, pooled
         self._steps: dict[Any, Step] = {}
-        self._roots: OrderedDict[Any, Any] = OrderedDict()
+        self.memory: Any = None  # made by the first search, which needs numpy
 
     def __call__(self, output: Any, observed: Any) -> NoReturn:
         raise SettingsError("sl.Stepwise needs method='separate', which is the default for it")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_steps": {}, "_roots": OrderedDict()}
+        return {**vars(self), "_steps": {}, "memory": None}
 
-    def link(self, rule: Rule) -> int | Literal[-1]:
+    def link(self, rule: Rule) -> int:
         """The slot in which a rule takes the chain so far, or -1 if it begins one."""
         found = [i for i, slot in enumerate(rule.slots) if slot.nonterminal in self.stages]
         if rule.nonterminal not in self.stages and found:
@@ -117,11 +115,3 @@ class Stepwise:
             return [self.step(program.rule, parts)]
         earlier, parts[link] = parts[link], None
         return [*self.steps(earlier), self.step(program.rule, parts)]
-
-    def remembered(self, row: Row, make: Callable[[], Any]) -> Any:
-        """What `make` returns must refer to the observation, so that its id is not used again."""
-        key = id(row.observation), row.key
-        root = self._roots[key] = self._roots.pop(key, None) or make()
-        if len(self._roots) > _REMEMBERED:
-            self._roots.popitem(last=False)
-        return root
