@@ -67,7 +67,8 @@ def batch_size(module: nn.Module, task: Task) -> int:
 
 def full_steps(module: nn.Module, task: Task, most: int) -> int:
     """Fewer for little data, which more passes would only overfit."""
-    distinct = len(task.train.table.rows) if perceives(module) else len(task.train)
+    distinct = len(task.train.table.rows)
+    distinct = distinct if perceives(module) else min(distinct, len(task.train))
     fewest = _FEWEST_ON_VECTORS if task.train.table.rows.dim() == 2 else _FEWEST_STEPS
     wanted = max(fewest, _EPOCHS * distinct / _ITEMS_A_BATCH)
     return math.ceil(most * task.effort * min(1, wanted / MOST_STEPS))
