@@ -101,6 +101,7 @@ def rewriting(
         sl.Prior(lambda word: 1 + sum([3 if sound == ANY else each + 0.5 for sound in word])),
     ]
     Site: Any = Literal[(*LATE_SITES, *EARLY_SITES)]
+    Late: Any = Literal[LATE_SITES]
     Edge: Any = Literal[EDGES]
     Name: Any = Literal[tuple(columns)]
 
@@ -138,6 +139,22 @@ def rewriting(
         if not matches(stem, start, old):
             return state
         return Parts(state.prefix, replaced(stem, start, old, new, stem), state.suffix)
+
+    @grammar.rule("a sound is doubled {site} of the stem")
+    def doubling(state: sl.Input[Parts], site: sl.Hole[Late]) -> Change:
+        stem = state.stem
+        end = anchor(stem, site, vowels)
+        if end < 1 or (end > 1 and stem[end - 2] == stem[end - 1]):
+            return state
+        return Parts(state.prefix, stem[:end] + stem[end - 1 :], state.suffix)
+
+    @grammar.rule("a doubled sound is made single {site} of the stem")
+    def undoubling(state: sl.Input[Parts], site: sl.Hole[Late]) -> Change:
+        stem = state.stem
+        end = anchor(stem, site, vowels)
+        if end < 2 or stem[end - 2] != stem[end - 1]:
+            return state
+        return Parts(state.prefix, stem[: end - 1] + stem[end:], state.suffix)
 
     @grammar.rule("the stem's last {old} > {new}")
     def last_in_stem(state: sl.Input[Parts], old: sl.Hole[Letter], new: sl.Hole[New]) -> Change:
@@ -197,7 +214,7 @@ def rewriting(
         among = {
             n: found & vowels for n, found in classes.items() if set() < found & vowels < vowels
         }
-        grammar.add_tests(Vowel, among, weight=2)
+        grammar.add_tests(Vowel, among)
 
         @grammar.rule("the last vowel", weight=16 * rightward)
         def last_vowel(stem: sl.Input[Stem]) -> Vowel:

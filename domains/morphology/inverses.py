@@ -44,9 +44,19 @@ def _whole(source: Word, target: Word) -> list[Edit]:
     return found
 
 
+def lengthenings(stem: Word, edit: Edit, vowels: frozenset[str]) -> list[Proposal]:
+    """The edit as a change of length, if it is one, at each site that it could be at."""
+    start, end, new = edit
+    if not start or (*stem[start:end], *new) != (stem[start - 1],):
+        return []
+    sites = [site for site in LATE_SITES[::-1] if anchor(stem, site, vowels) == end]
+    return [("doubling" if new else "undoubling", site) for site in sites]
+
+
 def _in_stem(stem: Word, target: Word, vowels: frozenset[str]) -> Iterator[Proposal]:
     places = {site: anchor(stem, site, vowels) for site in (*LATE_SITES, *EARLY_SITES)}
     for start, end, new in _whole(stem, target):
+        yield from lengthenings(stem, Edit(start, end, new), vowels)
         if end - start == 1:
             yield "last_in_stem", stem[start], new
         for site, place in places.items():
@@ -101,6 +111,8 @@ def changes(parts: Parts, form: Word, vowels: frozenset[str]) -> Iterator[Propos
         yield "ending", parts.stem[kept:], rest[kept:]
         if len(parts.stem) - kept <= _MOST_UNNAMED:
             yield "ending", (ANY,) * (len(parts.stem) - kept), rest[kept:]
+    if parts.stem[-1:] == rest[len(parts.stem) : len(parts.stem) + 1]:
+        yield "doubling", LATE_SITES[0]
     for index, name in ((0, "prefix"), (2, "suffix")):
         for affix in dict.fromkeys(cut[index] for cut in cuts):
             if affix != parts[index]:

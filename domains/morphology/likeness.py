@@ -14,14 +14,14 @@ _RIGHT, _LEFT, _CONTEXT = 6, 2, 3
 
 
 class Likeness:
-    def __init__(self, stems: Sequence[Word], sounds: Sounds, neutral: Sequence[str]) -> None:
+    def __init__(self, stems: Sequence[Word], sounds: Sounds) -> None:
         self._code = {sound: index for index, sound in enumerate(sounds, 1)}  # 0 is no sound
         self._vowels = {sound for sound, has in sounds.items() if "VOWEL" in has}
-        self._neutral = neutral
         kinds = list(dict.fromkeys([frozenset[str](), *sounds.values()]))
         self._kind = np.array([0, *map(kinds.index, sounds.values())])
         self._shared = np.array([[len(a & b) / max(1, len(a | b)) for b in kinds] for a in kinds])
         self._shape = np.array([0, *[1 + (sound in self._vowels) for sound in sounds]])
+        self._lengths = np.array([len(stem) for stem in stems])
         self._rows = np.array([self._row(stem) for stem in stems]).reshape(len(stems), -1).T
 
     def _row(self, stem: Word) -> list[int]:
@@ -29,19 +29,13 @@ class Likeness:
             return ([self._code[sound] for sound in word[:length]] + [0] * length)[:length]
 
         vowels = [sound for sound in reversed(stem) if sound in self._vowels]
-        tier = [vowel for vowel in vowels if vowel not in self._neutral]
-        row = [
-            *padded(stem[::-1], _RIGHT),
-            *padded(stem, _LEFT),
-            *padded(vowels, 1),
-            *padded(tier, 1),
-        ]
+        row = [*padded(stem[::-1], _RIGHT), *padded(stem, _LEFT), *padded(vowels, 1)]
         return [*row, min(len(vowels), 4)]
 
     def of(self, stem: Word) -> Floats:
         """A score for each stem of the lexicon, about 0 for one that has only its last sound.
 
-        The weights were fitted to the prediction of held-out forms, in 17 languages together.
+        The weights were fitted to the prediction of held-out forms, in 18 languages together.
         """
         own, rows = np.array(self._row(stem))[:, None], self._rows
         same = rows == own
@@ -51,12 +45,15 @@ class Likeness:
         first, vowel = _RIGHT, _RIGHT + _LEFT
         ending = run[0] + 0.1 * run[1] + 0.5 * run[2:].sum(axis=0)
         features = (
-            0.9 * near[0] + 0.3 * near[1] + 0.6 * near[2] + 0.5 * (run[:3] * near[1:4]).sum(axis=0)
+            0.9 * near[0] + 0.2 * near[1] + 0.6 * near[2] + 0.5 * (run[:3] * near[1:4]).sum(axis=0)
         )
         outline = 2.2 * shape[0] + 0.2 * shape[1:].sum(axis=0) + 0.5 * same[-1]
-        vowels = 0.8 * same[vowel] + near[vowel] + 0.3 * near[vowel + 1]
-        start = 0.2 * near[first] + (same[first] & same[first + 1])
-        scores: Floats = ending + features + outline + vowels + start - 7
+        vowels = 0.8 * same[vowel] + near[vowel]
+        start = 1.2 * (same[first] & same[first + 1])
+        shorter = np.minimum(self._lengths, len(stem))
+        ends_it = run.sum(axis=0) >= np.clip(shorter, 3, _RIGHT)
+        compound = 2.5 * (ends_it & (np.abs(self._lengths - len(stem)) >= 2))
+        scores: Floats = ending + features + outline + vowels + start + compound - 6.5
         return scores
 
 

@@ -249,7 +249,7 @@ class Morphology:
                 lexicon.append(
                     (stem, tuple([f or None for f, _ in zip(forms, columns, strict=True)]))
                 )
-            trust = [float(weight) for weight, _ in zip(saved["trust"], range(3), strict=True)]
+            trust = [float(weight) for weight in saved["trust"][:3]]
             return cls(rules, Spelling(**saved["spelling"]), lexicon, trust)
 
         loaded: Morphology = load_json(path, FORMAT, VERSION, build)
@@ -266,7 +266,8 @@ class Learned(NamedTuple):
 def _model(rules: Rules, table: Table, stems: Sequence[Word | None]) -> Morphology:
     pairs = zip(stems, table.paradigms, strict=True)
     model = Morphology(rules, table.spelling, [(stem, forms) for stem, forms in pairs if stem])
-    model.trust = model._patterns.trust = model._patterns.fitted_trust()
+    if rules.name != "paper":  # its minor patterns never outvote it, so the defaults will do
+        model.trust = model._patterns.trust = model._patterns.fitted_trust()
     return model
 
 

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from solverlang.domains.morphology import features
-from solverlang.domains.morphology.edits import affixed, divided, edits
+from solverlang.domains.morphology.edits import Edit, affixed, divided, edits
+from solverlang.domains.morphology.inverses import lengthenings
 from solverlang.domains.morphology.likeness import Floats, Likeness, StemPrior
 from solverlang.domains.morphology.rules import Rules
 from solverlang.domains.morphology.tables import Paradigm, Word
@@ -23,7 +24,7 @@ from solverlang.grammars.rewriting import EARLY_SITES, LATE_SITES, Parts, anchor
 Pattern = tuple[tuple[Any, ...], ...]
 _MOST_VOTERS, _MOST_PATTERNS, _MOST_STEMS = 5000, 60, 10
 _MOST_TRIALS = 1000  # forms that are left out in turn
-_SAME_PATH, _BARE = 2.0, 0.5  # log weights, fitted with those of `Likeness`
+_SAME_PATH, _BARE = 2.3, 0.9  # log weights, fitted with those of `Likeness`
 _EXEMPT = 0.5  # lexemes that are supposed to escape each step, beyond those seen
 
 
@@ -46,9 +47,8 @@ class Patterns:
         self._lexicon = sorted(lexicon, key=repr)[:: len(lexicon) // _MOST_VOTERS + 1]
         self._vowels = features.members("VOWEL", rules.sounds)
         self._grammar = rewriting(rules.columns, {"VOWEL": self._vowels}, list(rules.sounds))
-        neutral = (rules.settings or {}).get("neutral") or [()]
         stems = [stem for stem, _ in self._lexicon]
-        self._likeness = Likeness(stems, rules.sounds, max(neutral[:-1] or neutral, key=len))
+        self._likeness = Likeness(stems, rules.sounds)
         self._numbers: dict[Pattern, int] = {(): 0}
         self._patterns: list[Pattern] = [()]
         self._runs: dict[tuple[Any, ...], Any] = {}
@@ -66,7 +66,8 @@ class Patterns:
                     options.append((site, stem[start:place], new + stem[end:place]))
                 elif site in EARLY_SITES and 0 <= place <= start:
                     options.append((site, stem[place:end], stem[place:start] + new))
-            yield "in_stem", *min(options, key=lambda option: len(option[1]))
+            literal = "in_stem", *min(options, key=lambda option: len(option[1]))
+            yield next(iter(lengthenings(stem, Edit(start, end, new), self._vowels)), literal)
             stem = stem[:start] + new + stem[end:]
 
     def _number(self, source: Parts, target: Parts) -> int:

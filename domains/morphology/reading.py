@@ -38,6 +38,8 @@ def _change(change: sl.Program, spelling: Spelling) -> tuple[str, str]:
             )
         case "in_stem", (site, old, new):
             return arrow(old, new), f"{site} of the stem"
+        case "doubling" | "undoubling", (site,):
+            return str(change).partition(f" {site}")[0], f"{site} of the stem"
         case "last_in_stem", (old, new):
             return arrow((old,), new), "where it last occurs in the stem"
         case "in_affix", (edge, old, new):

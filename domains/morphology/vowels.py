@@ -21,8 +21,8 @@ def find_vowels(words: Collection[Word], known: Mapping[str, bool]) -> frozenset
     free = sorted(beside.keys() - known.keys())
 
     def wish(sound: str) -> int:
-        """How many more unlike pairs there would be if the sound changed sides."""
-        balance = sum(-n if other in vowels else n for other, n in beside[sound].items())
+        """The gain if the sound changed sides. Vowels meet less often than consonants do."""
+        balance = sum(-2 * n if other in vowels else n for other, n in beside[sound].items())
         return -balance if sound in vowels else balance
 
     while free and wish(sound := max(free, key=wish)) > 0:

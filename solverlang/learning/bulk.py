@@ -54,7 +54,9 @@ def _named(value: Any, names: list[Term]) -> Any:
         return tuple([_named(part, names) for part in value])
     if not isinstance(value, Scalar | int) or (sort := term_of(value).sort) not in (INT, BOOL):
         raise _Unsuited
-    names.append(variable("part", sort))
+    names.append(
+        variable("part", INT, -_LARGEST, _LARGEST) if sort is INT else variable("part", BOOL)
+    )
     return wrap(names[-1])
 
 
@@ -244,7 +246,7 @@ class _Bulk:
 
 def _mixed(hashes: Array, values: Array) -> Array:
     """A 64-bit hash. A clash could only pick a worse input, whose true cost is then replayed."""
-    product: Array = (hashes ^ (hashes >> 29)) * 0x5851F42D4C957F2D + values
+    product: Array = (hashes ^ ((hashes >> 29) & ((1 << 35) - 1))) * 0x5851F42D4C957F2D + values
     return product
 
 

@@ -90,7 +90,9 @@ class _Induction:
             units.setdefault(repr(inputs[problem.unit]), row) if problem.unit else row
             for row, inputs in enumerate(self._inputs)
         ]
-        self._of_unit = np.array([key.needs == {problem.unit} for key in self.conditions.keys])
+        self._of_unit = np.array(
+            [bool(key.needs & {problem.unit, STATE}) for key in self.conditions.keys]
+        )
         self.steps: list[_Step] = []
         self.noise: list[float] = []
         self.working_rows = _WORKING_ROWS

@@ -25,7 +25,7 @@ SOUND = math.log2(44)
 
 def proof_seconds(table, sounds):
     began = time.perf_counter()
-    status = morphology.learn(table, sounds, timeout=30).fit.status
+    status = morphology.learn(table, sounds, "paper", timeout=30).fit.status
     return round(time.perf_counter() - began, 1) if status == "optimal" else math.inf
 
 
@@ -115,14 +115,15 @@ def main():
             "morphology",
             "learn",
             str(folder / "english_verbs.tsv"),
+            "--grammar=paper",
         ]
     )
     print(f"all verbs, whole command: {run.cpu:.1f} s of CPU, {run.megabytes:.0f} MB")
-    model = morphology.learn(table, sounds).model
+    model = morphology.learn(table, sounds, "paper").model
     shuffled = table.rows(random.Random(0).sample(range(len(table.lexemes)), len(table.lexemes)))
     print(
         "the same rules from shuffled rows:",
-        morphology.learn(shuffled, sounds).model.rules() == model.rules(),
+        morphology.learn(shuffled, sounds, "paper").model.rules() == model.rules(),
     )
     original_constants(
         model,
