@@ -96,7 +96,7 @@ def rewriting(
     Stem: Any = Annotated[tuple[Letter, ...], Len(1, longest)]
     New: Any = Annotated[tuple[Symbol, ...], Len(0, longest), sl.Prior(lambda w: 1 + each * len(w))]
     Old: Any = Annotated[
-        tuple[Literal[(*sounds, ANY)], ...],  # type: ignore[misc, valid-type]
+        tuple[Literal[(*sounds, ANY)], ...],  # type: ignore[valid-type]
         Len(0, longest),
         sl.Prior(lambda word: 1 + sum([3 if sound == ANY else each + 0.5 for sound in word])),
     ]

@@ -35,7 +35,7 @@ class Likeness:
     def of(self, stem: Word) -> Floats:
         """A score for each stem of the lexicon, about 0 for one that has only its last sound.
 
-        The weights were fitted to the prediction of held-out forms, in 18 languages together.
+        The weights were chosen to predict held-out forms, in 18 languages together.
         """
         own, rows = np.array(self._row(stem))[:, None], self._rows
         same = rows == own
@@ -52,7 +52,7 @@ class Likeness:
         start = 1.2 * (same[first] & same[first + 1])
         shorter = np.minimum(self._lengths, len(stem))
         ends_it = run.sum(axis=0) >= np.clip(shorter, 3, _RIGHT)
-        compound = 2.5 * (ends_it & (np.abs(self._lengths - len(stem)) >= 2))
+        compound = 2.5 * (ends_it & ~same[-1])  # one is the other after more syllables
         scores: Floats = ending + features + outline + vowels + start + compound - 6.5
         return scores
 

@@ -202,7 +202,7 @@ class Patterns:
         }
 
     def stems(self, paradigm: Paradigm) -> list[tuple[float, Word]]:
-        """Stems for some forms of a lexeme, with the bits of each and of the forms, fewest first."""
+        """Stems for some forms of a lexeme, with the bits of each with the forms, in order."""
         known = [(column, form) for column, form in enumerate(paradigm) if form][:4]
         options: dict[Word, None] = {}
         for column, form in known:

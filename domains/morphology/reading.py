@@ -109,7 +109,7 @@ def text(steps: Steps, columns: Sequence[str], spelling: Spelling) -> str:
     for number, ((place, names, conditions), rules) in enumerate(
         groupby(later, lambda r: r[1:]), 1
     ):
-        change = " ".join(filter(None, [", ".join(rule.change for rule in rules), place]))
-        clauses = [change, _scope(names, columns), conditions and f"if {' and '.join(conditions)}"]
+        head = " ".join(filter(None, [", ".join(rule.change for rule in rules), place]))
+        clauses = [head, _scope(names, columns), conditions and f"if {' and '.join(conditions)}"]
         lines.append(f"{number:3}. {', '.join([clause for clause in clauses if clause])}")  # type: ignore[misc]
     return "\n".join(lines)

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -43,7 +43,7 @@ def print_json(value: Any) -> None:
 
 
 def add_subcommands(
-    parser: ArgumentParser, commands: dict[str, Command]
+    parser: ArgumentParser, commands: Mapping[str, Command]
 ) -> Callable[[Namespace], int | None]:
     """Make a command out of several. The first line of each one's docstring is its help."""
     choices = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -171,7 +171,8 @@ class _Bulk:
             if slope := lines[output][1] - lines[output][0]:
                 found.append((self.observed[place] - lines[output][0]) // slope)
         values: Array = np.unique(np.concatenate(found))
-        return values[(kind.low <= values) & (values <= kind.high)]
+        inside: Array = values[(kind.low <= values) & (values <= kind.high)]
+        return inside
 
     def _options(self, pairs: dict[int, int] | None) -> tuple[list[Array], Array]:
         """An array for each unknown, and what each combination costs, the cheapest first."""

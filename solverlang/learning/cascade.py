@@ -193,7 +193,7 @@ class Cascade(Grammar):
         the index of each step that changes the state.
         """
         keys: list[Program] = []
-        plan = []
+        plan: list[tuple[int, list[tuple[int, frozenset[Any], bool]], Any]] = []
         for tests, change in steps:
             checks = []
             for test in tests:

@@ -124,19 +124,20 @@ def test_an_input_too_wide_to_list_is_solved_for():
 
 
 SCRIPT = """
-import os, sys
+import os
 import planted
 import solverlang as sl
 from solverlang.learning import journal
 
 def save(self, program, counters, save=journal.Journal.save):
     save(self, program, counters)
-    if counters and sys.argv[1:]:
+    if counters:
         os.kill(os.getpid(), 9)
 
 journal.Journal.save = save
 data = planted.observations(20_000, 9)
-sl.learn(planted.triples(9), data, noise=planted.noise, depth=4, method="hybrid", rounds=1, checkpoint="kept")
+options = {"depth": 4, "method": "hybrid", "rounds": 1, "checkpoint": "kept"}
+sl.learn(planted.triples(9), data, noise=planted.noise, **options)
 """
 
 
@@ -183,7 +184,7 @@ def test_a_killed_search_resumes(undisturbed, tmp_path):
         "SOLVERLANG_TIMEOUT": "600",
         "SOLVERLANG_WORKERS": "1",
     }
-    killed = subprocess.run([sys.executable, "script.py", "die"], cwd=tmp_path, env=environment)
+    killed = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, env=environment)
     assert killed.returncode == -signal.SIGKILL
     with sl.settings(workers=1):
         resumed = learned(checkpoint=tmp_path / "kept")
