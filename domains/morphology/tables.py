@@ -104,7 +104,7 @@ def _spelling(cells: list[str]) -> Spelling:
 
 def _tag_column(header: Row, rows: list[Row]) -> int | None:
     """Where the features are, if this is a UniMorph file: one form a row, with its lemma."""
-    for index in (2, 1) if len(header.cells) == 3 else ():
+    for index in reversed(range(len(header.cells))) if 3 <= len(header.cells) <= 4 else ():
         tags = [row.cells[index] for row in (header, *rows)]
         named = header.cells[index].lower() in _TAG_HEADERS
         if named or 2 * sum(bool(re.match(r"\s*[A-Za-z][\w.]*;\S", t)) for t in tags) > len(tags):
@@ -114,20 +114,34 @@ def _tag_column(header: Row, rows: list[Row]) -> int | None:
 
 def _widened(path: FilePath, header: Row, rows: list[Row], place: int) -> tuple[Row, list[Row]]:
     """A UniMorph file with one lexeme a row. Of two forms for one cell, the first is kept."""
-    is_data = ";" in header.cells[place] or any(
-        row.cells[place].strip() == header.cells[place] for row in rows
-    )
+    first = header.cells[place]
+    is_data = ";" in first or any(row.cells[place].strip() == first for row in rows)
+    # A lemma repeats where its forms do not.
+    others = [index for index in range(len(header.cells)) if index != place][:2]
+    lemma_at, form_at = sorted(others, key=lambda i: len({row.cells[i].strip() for row in rows}))
+    if lemma_at > form_at and 2 * len({row.cells[lemma_at] for row in rows}) > len(rows):
+        lemma_at, form_at = others
     lexemes: dict[str, tuple[int, dict[str, str]]] = {}
-    tags: dict[str, None] = {}
+    spellings: dict[str, str] = {}
     for line, cells in [header] * is_data + rows:
-        lemma, tag = cells[0].strip(), cells[place].strip()
+        lemma, form, tag = (
+            unicodedata.normalize("NFC", cells[i].strip()) for i in (lemma_at, form_at, place)
+        )
         if not lemma or not tag:
             raise InputError(f"{path}, line {line}: expected a lemma, a form and its features")
-        if cells[3 - place].strip().lower() not in _NO_FORM:
-            lexemes.setdefault(lemma, (line, {}))[1].setdefault(tag, cells[3 - place])
-            tags[tag] = None
-    cited = (t for t in tags if all(f.get(t, "").strip() == n for n, (_, f) in lexemes.items()))
-    order = list(dict.fromkeys([next(cited, next(iter(tags), "")), *tags]))[: MOST_COLUMNS + 1]
+        if form.lower() not in _NO_FORM:
+            tag = spellings.setdefault(tag.casefold(), tag)
+            lexemes.setdefault(lemma, (line, {}))[1].setdefault(tag, cells[form_at])
+    if not (tags := list(spellings.values())):
+        raise InputError(f"{path}: there is no form")
+    cited = (
+        t
+        for t in tags
+        if all(
+            unicodedata.normalize("NFC", f.get(t, "").strip()) == n for n, (_, f) in lexemes.items()
+        )
+    )
+    order = list(dict.fromkeys([next(cited, tags[0]), *tags]))[: MOST_COLUMNS + 1]
     return Row(header.line, [LEMMA, *order]), [
         Row(line, [lemma, *[forms.get(tag, "") for tag in order]])
         for lemma, (line, forms) in lexemes.items()
@@ -152,6 +166,9 @@ def read(path: FilePath) -> Table:
     header, rows = read_table(path)
     if (tags := _tag_column(header, rows)) is not None:
         header, rows = _widened(path, header, rows, tags)
+    elif "lexeme" in (names := [name.lower() for name in header.cells]):
+        at = names.index("lexeme")
+        header, *rows = (Row(n, [c[at], *c[:at], *c[at + 1 :]]) for n, c in (header, *rows))
     key, *columns = header.cells
     if not columns:
         raise InputError(

@@ -13,7 +13,7 @@ from solverlang.domains.morphology.exceptions import STEMS, noise_model
 
 import solverlang as sl
 
-SECONDS, SEEDS = 15, 3
+SECONDS, SEEDS = 20, 2
 RUNS = {
     "RANSAC, 4 lexemes": {"method": "ransac", "subset": 4, "rounds": 1000},
     "RANSAC, 7 lexemes": {"method": "ransac", "subset": 7, "rounds": 1000},
