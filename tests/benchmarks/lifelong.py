@@ -111,7 +111,7 @@ def baseline():
 
 
 def counts():
-    for name in "CS1", "GS1":
+    for name in "CS2", "GS1":
         for task, library, _ in solved(name, "default", 0):
             grammar = library.grammar(task)
             # Without types, a template is one leaf, and not one for each type that it can have.
