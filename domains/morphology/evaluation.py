@@ -54,6 +54,7 @@ def accuracy(model: Morphology, table: Table, column: str | None = None) -> floa
 
 
 def evaluate(model: Morphology, table: Table, column: str | None = None) -> Evaluation:
+    """Accuracy by column and by rules alone, and bits, on a table with the model's columns."""
     hits = _hits(model, table, column, True)
     rows = [paradigm for paradigm in table.under(model.columns).paradigms if any(paradigm)]
     known = {paradigm for _, paradigm in model.lexicon}

@@ -24,7 +24,7 @@ from solverlang.queries.results import Status
 
 Method = Literal["auto", "enumerate", "joint", "hybrid", "ransac", "separate", "cascade"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
-_BRIEF_COUNT = (20_000, 1_000_000)  # programs, with unknown inputs and with given ones
+_BRIEF_COUNT = (20_000, 200_000)  # programs, with unknown inputs and with given ones
 _BRIEF_PROOF = 3.0  # seconds
 _BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
 

@@ -7,15 +7,19 @@ import subprocess
 import sys
 import unicodedata
 from pathlib import Path
+from typing import Annotated, Literal
 
 import planted
 import pytest
+from annotated_types import Len
 from solverlang.domains import morphology
 from solverlang.domains.morphology import features
 from solverlang.domains.morphology.edits import edits, form_bits
 from solverlang.domains.morphology.vowels import find_vowels
+from solverlang.grammars.rewriting import Parts, rewriting
 
 import solverlang as sl
+from solverlang import testing
 
 LATIN = "ptkmnslrgjdaeiou"
 SCRIPTS = {
@@ -166,3 +170,28 @@ def test_the_commands(tmp_path):
     found = json.loads(run("evaluate", "m", "test.tsv", "--json"))
     assert (found["accuracy"], found["forms"], found["seen"]) == (1, 80, 0)
     assert "write --table test.tsv" in run("segment", "m", "test.tsv", status=2)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("prefix", ("first sound", "first vowel")),
+        ("ending", ("any sound",), ("i", "t")),
+        ("in_stem", "at the last vowel", ("a",), ("i",)),
+        ("in_stem", "after the first sound", (), ("a", "t")),
+        ("doubling", "before the last sound"),
+        ("undoubling", "at the end"),
+        ("last_in_stem", "t", ()),
+        ("in_affix", "suffix start", (), ("last vowel",)),
+        ("in_affixes", "a", "i"),
+    ],
+)
+def test_the_symbolic_reading_of_each_change_agrees(change):
+    grammar = rewriting(["one", "two"], {"VOWEL": frozenset("ai")}, "ait")
+    test = grammar.program("Sound in list", grammar.program("first sound"), ("t", "a"))
+    program = grammar.assemble([((test,), grammar.program(*change))])
+
+    def inflected(stem: Annotated[tuple[Literal["a", "i", "t"], ...], Len(1, 3)]):
+        return tuple(program(state=Parts((), stem, ("a",)), stem=stem))
+
+    testing.check_agreement(inflected, examples=10, solvers=["z3"])
