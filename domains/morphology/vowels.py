@@ -49,7 +49,7 @@ def neutral_vowels(
         for (tier, column, vowel), times in counts.items():
             last = next((sound for sound in reversed(tier) if sound not in skipped), "")
             groups.setdefault((last, column), Counter())[vowel] += times
-        share = 1 / len(vowels)
+        share = 1 / max(1, len(vowels))
         return sum(
             math.lgamma(group.total() + 1)
             - sum(math.lgamma(times + share) - math.lgamma(share) for times in group.values())

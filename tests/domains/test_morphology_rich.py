@@ -73,6 +73,12 @@ def test_processes(inflected, tmp_path):
     assert morphology.evaluate(model, table.rows(range(80, 160))).rules_accuracy == 1
 
 
+def test_a_spelling_with_no_vowels(tmp_path):
+    rows = [f"{word},{word},{word}tn\n" for word in ("ktb", "drs", "fth", "slm", "qtl")]
+    model = morphology.learn(table_of("".join(["root,one,two\n", *rows]), tmp_path)).model
+    assert model.inflect([tuple("brk")]) == [(tuple("brk"), tuple("brktn"))]
+
+
 def test_missing_cells_are_filled_from_any_other(tmp_path):
     full, generator = table_of(written(120, irregular=0), tmp_path), random.Random(0)
     holed = [
