@@ -6,6 +6,8 @@ import sys
 import time
 from contextlib import contextmanager
 
+from solverlang import parallel
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -33,6 +35,7 @@ def cluster(folder, size=2):
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(size, timeout=60)
         yield address, processes[1:]
+        parallel._client(address).close()  # or it would try to reconnect until the tests end
     finally:
         for process in processes:
             process.kill()

@@ -111,5 +111,5 @@ def text(steps: Steps, columns: Sequence[str], spelling: Spelling) -> str:
     ):
         head = " ".join(filter(None, [", ".join(rule.change for rule in rules), place]))
         clauses = [head, _scope(names, columns), conditions and f"if {' and '.join(conditions)}"]
-        lines.append(f"{number:3}. {', '.join([clause for clause in clauses if clause])}")  # type: ignore[misc]
+        lines.append(f"{number:3}. {', '.join([clause for clause in clauses if clause])}")
     return "\n".join(lines)
