@@ -37,6 +37,11 @@ class External(Backend):
                 # pySMT leaves the line end of a get-value reply unread.
                 return str(super()._get_answer() or super()._get_answer())
 
+            def set_option(self, name: str, value: str) -> None:
+                # Yices takes pySMT's "stdout" for a file, and makes one in the user's folder.
+                if name != ":diagnostic-output-channel":
+                    super().set_option(name, value)
+
         super().__init__(name, theories)
         program, *arguments = shlex.split(self.command()) or [""]
         if (path := _program(program)) is None:
