@@ -1,8 +1,8 @@
 """The figures of lifelong learning: python lifelong.py IMAGES WORK [PART...]
 
 IMAGES holds mnist.npz and gtsrb_speed.npz. Each result is a file in the folder WORK, so a run
-that is stopped carries on. The parts are default, transfer, learned, baseline, counts and table.
-Times are CPU seconds on one thread.
+that is stopped carries on. The parts are default, transfer, learned, baseline, high-level, counts
+and table. Times are CPU seconds on one thread.
 """
 
 import itertools
@@ -110,6 +110,21 @@ def baseline():
         kept(f"baselines GS2 {seed}", lambda seed=seed: measure(seed))
 
 
+def high_level():
+    """Paths on 2% of the grids of signs, with a relaxation that was learned on digits."""
+
+    def measure(seed):
+        *_, (digits, _, _), (signs, library, _) = solved("GS2", "learned", seed)
+        found = neural.search(part := signs.fraction(0.02), library, seed=seed)
+        trained(earlier := baselines.standalone(digits, seed), digits, seed)
+        networks = baselines.standalone(part, seed), baselines.transferred(part, earlier, seed)
+        errors = [found.test_error, *[trained(network, part, seed) for network in networks]]
+        return {"program": str(found.program), "errors": [errors]}
+
+    for seed in SEEDS:
+        kept(f"high-level GS2 {seed}", lambda seed=seed: measure(seed))
+
+
 def counts():
     for name in "CS2", "GS1":
         for task, library, _ in solved(name, "default", 0):
@@ -141,6 +156,7 @@ PARTS = {
     "transfer": lambda: transfer("default"),
     "learned": lambda: (sequences("learned"), transfer("learned")),
     "baseline": baseline,
+    "high-level": high_level,
     "counts": counts,
     "table": table,
 }
