@@ -39,7 +39,10 @@ def _recurrent(wanted: Signature) -> nn.Module | None:
 
 def _head(wanted: Signature) -> nn.Module | None:
     """A plain linear layer gives the code, and the usual head gives an answer."""
-    if wanted.item == _CODE or (module := _DEFAULT["mlp"].build(wanted)) is None:
+    if (
+        wanted.item not in _DEFAULT["cnn"].hidden
+        or (module := _DEFAULT["mlp"].build(wanted)) is None
+    ):
         return None
     if wanted.gives == _CODE and isinstance(module, nn.Sequential):
         return nn.Sequential(*module[:4], nn.Linear(module[2].out_features, int(_CODE.shape[0])))  # type: ignore[arg-type,misc]

@@ -148,6 +148,13 @@ def test_low_level_transfer_keeps_all_but_the_last_layer(data):
     assert not torch.equal(again[0].module[4].weight, old_mlp.module[4].weight)
 
 
+def test_the_curves_command_on_ten_classes(data, capsys):
+    options = ["--percent", "100", "--steps", "5", "--candidates", "1", "--json"]
+    assert main(["houdini", "curves", "SS", "--data", str(data), *options]) == 0
+    points = json.loads(capsys.readouterr().out)["points"]
+    assert [point["task"] for point in points] == ["classify(digits)"] * 2 + ["sum(digits)"] * 3
+
+
 def test_curves_have_every_method_and_are_drawn(data, tmp_path):
     two = itertools.islice(sequence("GS2", data), 2)
     points = list(curves.learning_curves(two, shares=[0.2, 1], steps=10, candidates=2))
