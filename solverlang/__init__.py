@@ -1,11 +1,11 @@
 """Solver-aided programming for Python: verify, solve, synthesize and learn from typed functions."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from solverlang.exports import lazily
 
 __version__ = "0.1.0"
 
-# Names are imported on first use, because start-up decides how fast a small query is.
 _MODULES = {
     "config": "settings",
     "errors": (
@@ -43,7 +43,6 @@ _MODULES = {
     "types.base": "Prior",
     "types.wrapping": "Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64 Wrapping bitvec",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 # fmt: off
 __all__ = [
     "AnnotationError", "Bound", "Cascade", "Excluded", "Explanation", "Fit", "Grammar",
@@ -114,12 +113,4 @@ if TYPE_CHECKING:
         bitvec,
     )
 else:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'solverlang' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"solverlang.{_HOMES[name]}"), name)
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = lazily(__name__, _MODULES)

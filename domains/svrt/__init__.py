@@ -1,7 +1,8 @@
 """Visual concepts from a few pictures (Ellis et al. 2015, section 3.1)."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from solverlang.exports import lazily
 
 __all__ = ["Classifier", "Decision", "Picture", "generate", "learn", "parse", "sample"]
 
@@ -11,10 +12,10 @@ if TYPE_CHECKING:
     from solverlang.domains.svrt.parsing import Picture, parse
     from solverlang.domains.svrt.sampling import sample
 else:
-
-    def __getattr__(name: str) -> Any:
-        """Names are imported on first use, so that listing the commands does not load SciPy."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = {"generate": "generator", "sample": "sampling"}.get(name, "concepts")
-        return getattr(import_module(f"{__name__}.{home}"), name)
+    _MODULES = {
+        "concepts": "Classifier Decision learn",
+        "generator": "generate",
+        "parsing": "Picture parse",
+        "sampling": "sample",
+    }
+    __getattr__, __dir__ = lazily(__name__, _MODULES)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 
 from solverlang.errors import GrammarError
 from solverlang.files import FilePath
+from solverlang.grammar.binding import check_bound
 from solverlang.grammar.instances import instantiate
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
@@ -34,6 +35,7 @@ class Grammar:
                 f"{start!r}"
             )
         self.rules: dict[str, Rule] = {}
+        self._binders: tuple[Rule, ...] = ()  # rules with lazy children, even ones since removed
         self.types: dict[str, Type] = {self.start: type_of(start)}
         # The nonterminals that have been written with a type variable, and so have many types.
         self.generic = frozenset([self.start] if is_generic(self.types[self.start]) else [])
@@ -99,6 +101,8 @@ class Grammar:
             known.setdefault(name, kind)
         self.rules[rule.name], self.generic = rule, generic
         self.declared |= inputs
+        if any(p.role is Role.LAZY for p in rule.parameters):
+            self._binders += (rule,)
         self._forget()
 
     def _forget(self) -> None:
@@ -111,7 +115,7 @@ class Grammar:
         goal = {other.start: other.types[other.start]} if other.start in self.generic else {}
         other.rules, other.types = dict(self.rules), {**other.types, **self.types, **goal}
         other.generic |= self.generic
-        other.declared = dict(self.declared)
+        other.declared, other._binders = dict(self.declared), self._binders
         other._forget()
         return other
 
@@ -192,6 +196,8 @@ class Grammar:
                 f"the start has the type {goal}, with variables; say which type is wanted, with "
                 f"grammar.copy(start={self.start}[...])"
             )
+        reachable = [rule for rules in self.alternatives.values() for rule in rules]
+        check_bound(reachable, self._binders, self.declared)
         barren = [name for name, height in self.heights.items() if height == math.inf]
         for name in barren:
             if not self.alternatives[name]:

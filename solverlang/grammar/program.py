@@ -12,6 +12,7 @@ from solverlang.grammar.markers import Role
 from solverlang.grammar.rules import Parameter, Rule
 from solverlang.tracer import calls
 from solverlang.types.base import Type
+from solverlang.types.compounds import RecordType
 from solverlang.types.decoding import snapshot
 from solverlang.types.generics import (
     Bindings,
@@ -85,6 +86,8 @@ def applier(rule: Rule, slots: Sequence[Any], function: Callable[..., Value]) ->
 def coerced(kind: Type, value: Value) -> Value:
     """A plain int as the number that an input's type asks for. Bounds describe only the search."""
     python = kind.python
+    if type(value) is tuple and isinstance(kind, RecordType) and len(value) == len(kind.fields):
+        return tuple(map(coerced, kind.fields.values(), value))
     if issubclass(python, Wrapping | Fraction | float) and python_type(value) is int:
         return calls.call(python, value) if isinstance(value, Symbolic) else python(value)
     return value
@@ -121,7 +124,8 @@ class Program:
     def checked(cls, grammar: "Grammar", rule: Rule, parts: Sequence[Any]) -> "Program":
         if len(parts) != len(rule.slots):
             raise GrammarError(
-                f"the rule {rule.name} takes {len(rule.slots)} parts, not {len(parts)}"
+                f"the rule {rule.name} takes {len(rule.slots)} parts "
+                f"({', '.join(slot.name for slot in rule.slots)}), not {len(parts)}"
             )
         checked = []
         for slot, part in zip(rule.slots, parts, strict=True):
@@ -249,6 +253,10 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<Program {self}>"
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """How IPython and Jupyter show it."""
+        printer.text(f"{self}  ({self.bits:.2f} bits)")
 
     def __eq__(self, other: object) -> bool:
         return (

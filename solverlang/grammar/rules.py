@@ -62,6 +62,19 @@ def _parameter(name: str, annotation: Any) -> Parameter | None:
     return None
 
 
+def _described(value: Value) -> str:
+    """A value by its classes, since a symbolic one prints as a term."""
+
+    def classes(part: Value) -> str:
+        if type(part) is Union:
+            return " | ".join(dict.fromkeys(classes(option) for _, option in part.options))
+        if type(part) is tuple:
+            return f"tuple[{', '.join(map(classes, part))}]"
+        return str(python_type(part).__name__)
+
+    return "None" if value is None else f"a value of type {classes(value):.120}"
+
+
 class Rule:
     """A production and its meaning.
 
@@ -138,8 +151,7 @@ class Rule:
             wrong = next(option for option in options if not admitted(self.result, option))
             raise self.error(
                 f"is ill-typed: {self.nonterminal} stands for {self.result}, but the rule can "
-                "return "
-                f"this {python_type(wrong).__name__}: {wrong!r:.80}"
+                f"return {_described(wrong)}"
             )
 
     def grouped(self, slots: Sequence[Any]) -> list[tuple[Parameter, Any]]:

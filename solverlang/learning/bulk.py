@@ -103,6 +103,8 @@ class _Bulk:
         self._terms = [run.finished, *map(term_of, _leaves(run.value))]
         self.run = self._kernel(self._terms, names)
         noise = self._traced(lambda: calls.call(problem.noise, output, seen))
+        if noise.endings.raised:  # plain evaluation will report it
+            raise _Unsuited
         self._costs = Penalties(Finite(split_variables=False))
         for path, bits in noise.endings.costs:
             self._costs.charge(path.term, bits)

@@ -8,7 +8,7 @@ from solverlang.errors import SolverlangError
 from solverlang.grammar.penalties import Penalties, least_bits
 from solverlang.grammar.program import Program, symbolic_runner
 from solverlang.grammar.unrolling import Shape, Unrolled
-from solverlang.learning.problem import Inputs, Option, Problem, Row, check_silent
+from solverlang.learning.problem import RULING_OUT, Inputs, Option, Problem, Row, check_silent
 from solverlang.queries.query import MISTAKES, ending_in, name_of, unexplored_reason
 from solverlang.queries.results import Status
 from solverlang.solvers.session import check
@@ -20,7 +20,7 @@ from solverlang.terms.term import FALSE, TRUE, variable
 from solverlang.tracer import calls, running, splitting
 from solverlang.tracer.primitives import cost
 from solverlang.tracer.running import Run, reached
-from solverlang.tracer.state import Endings
+from solverlang.tracer.state import Ending, Endings, current
 from solverlang.types.decoding import Decoder, snapshot
 from solverlang.types.symbolic import Value
 
@@ -56,6 +56,7 @@ class Joint:
         self.problem, self._finite = problem, Finite()
         self._prior = Penalties(self._finite)
         self._traced: dict[tuple[Row, str], _Traced] = {}
+        self._in_noise: list[Ending] = []  # what the noise model raised in the latest trace
         if isinstance(programs, Program):
             self._run, self._valid, self._preferences = symbolic_runner(programs), TRUE, []
             self._decode: Callable[[Model], Program] = lambda _: programs
@@ -73,14 +74,19 @@ class Joint:
         self._traced.clear()
 
     def _observe(self, row: Row, inputs: dict[str, Value]) -> None:
-        noise = self.problem.noise
-        check_silent(noise, calls.call(noise, self._run({**row.given, **inputs}), row.observation))
+        noise, raised = self.problem.noise, current().endings.raised
+        output, before = self._run({**row.given, **inputs}), len(raised)
+        try:
+            check_silent(noise, calls.call(noise, output, row.observation))
+        finally:
+            self._in_noise += [e for e in raised[before:] if e.cause is not OverflowError]
 
     def _trace(self, item: Item, deadline: Deadline) -> _Traced:
         problem, row = self.problem, item.row
         options = [item.option] if item.option else problem.hinted(row)
         penalties = Penalties(self._finite)
         unknowns: dict[str, Value] = {}
+        self._in_noise = []
 
         def with_unknowns() -> None:
             for name, kind in problem.unknown.items():
@@ -112,19 +118,21 @@ class Joint:
             decode = lambda model: options[model[selector]].inputs  # noqa: E731
         for path, bits in run.endings.costs:
             penalties.charge(path.term, bits)
-        self._report_mistakes(run, deadline)
+        self._report_mistakes(run, row, deadline)
         return _Traced(run, penalties, decode)
 
-    def _report_mistakes(self, run: Run, deadline: Deadline) -> None:
+    def _report_mistakes(self, run: Run, row: Row, deadline: Deadline) -> None:
         mistakes = [ending for ending in run.endings.raised if issubclass(ending.cause, MISTAKES)]
-        if mistakes and (
-            model := check(self.problem.settings.solver, deadline, reached(mistakes)).model
-        ):
+        mistakes += self._in_noise
+        solver = self.problem.settings.solver
+        if mistakes and (model := check(solver, deadline, self._valid, reached(mistakes)).model):
             ending = ending_in(model, mistakes)
             raise SolverlangError(
                 f"{ending.line}: {ending.cause.__name__} when "
                 f"{name_of(self.problem.noise)}(output, observed) "
-                f"scores the program {self._decode(model)}\n    {ending.line.text}"
+                f"scores the program {self._decode(model)} on {row.observation!r:.80}"
+                + (f"; {RULING_OUT}" if ending in self._in_noise else "")
+                + f"\n    {ending.line.text}"
             )
 
     def solve(

@@ -3,8 +3,10 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Literal, get_args
 
+from solverlang.deadline import Deadline
 from solverlang.errors import InputError, SettingsError, Timeout
 from solverlang.files import FilePath
 from solverlang.grammar.grammar import Grammar
@@ -25,7 +27,7 @@ from solverlang.queries.results import Status
 Method = Literal["auto", "enumerate", "joint", "hybrid", "ransac", "separate", "cascade"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
 _BRIEF_COUNT = (20_000, 200_000)  # programs, with unknown inputs and with given ones
-_BRIEF_PROOF = 3.0  # seconds
+_BRIEF_PROOF, _POLISH = 3.0, 0.5  # seconds
 _BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
 
 
@@ -126,6 +128,11 @@ def _searched(
                 proved = f" (no program up to depth {level} is better; depth= bounds the search)"
     except Timeout as error:
         outcome = Solved(Status.UNKNOWN, reason=f"{error}{proved}")
+    if deadline.expired and search.best is not None and problem.unknown:
+        # A solver that was cut short leaves inputs that are not the best for its program.
+        search.deadline = Deadline(min(_POLISH, deadline.seconds / 10))
+        with suppress(Timeout):
+            search.score(search.best.program)
     return _fit(problem, search, outcome, depth)
 
 

@@ -6,18 +6,21 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from solverlang.config import Settings
-from solverlang.errors import InputError
+from solverlang.errors import InputError, SolverlangError
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import Program, coerced
 from solverlang.queries.query import where_defined
+from solverlang.tracer.lines import raising_line
 from solverlang.tracer.primitives import assume
 
 Inputs = dict[str, Any]
 Noise = Callable[[Any, Any], object]
 _MOST_LISTED = 4096  # values of the inputs that plain evaluation tries one by one
+_CHECKED, _STAR_ARGS = 1000, 0x04  # observations whose class is checked; a flag of code
 
 
 class Hints(NamedTuple):
@@ -51,6 +54,51 @@ def check_silent(noise: Noise, returned: Any) -> None:
             f"{where_defined(noise)}the noise model returns a value, which would be ignored; pay "
             "with sl.cost(bits)"
         )
+
+
+RULING_OUT = "a noise model rules an output out with sl.assume, and must not raise"
+
+
+def judge(noise: Noise, output: Any, observed: Any) -> None:
+    """Run the noise model in plain Python. An overflow is a cost too large to pay."""
+    try:
+        returned = noise(output, observed)
+    except (SolverlangError, OverflowError):
+        raise
+    except Exception as error:
+        if "truth value of an array" in str(error):
+            cause = "a test is on a numpy array; use numpy.where, any or all"
+        else:
+            cause = (
+                f"{type(error).__name__} on the output {output!r:.80} and the observation "
+                f"{observed!r:.80}: {error}; {RULING_OUT}"
+            )
+        raise SolverlangError(f"{raising_line(error)}: {cause}") from error
+    check_silent(noise, returned)
+
+
+def _check_noise(noise: Noise | None, grammar: Grammar, observations: Sequence[Any]) -> None:
+    if noise is None:
+        kind = grammar.types[grammar.start]
+        for seen in observations[:_CHECKED]:
+            if kind.python in (tuple, list, str) and not isinstance(seen, kind.python):
+                raise InputError(
+                    f"the grammar's programs give {kind}, so none can equal the observation "
+                    f"{seen!r:.80}; convert the observations, or give a noise model"
+                )
+    elif not callable(noise):
+        raise InputError(
+            f"noise must be a function of the output and the observation, not {noise!r:.80}; have "
+            "it call sl.cost(bits) for each mismatch"
+        )
+    elif type(noise) is FunctionType and not hasattr(noise, "__wrapped__"):
+        code = noise.__code__
+        required = code.co_argcount - len(noise.__defaults__ or ())
+        if required > 2 or (code.co_argcount < 2 and not code.co_flags & _STAR_ARGS):
+            raise InputError(
+                f"{where_defined(noise)}a noise model takes two arguments: the program's output, "
+                "and the observation"
+            )
 
 
 class Option(NamedTuple):
@@ -104,6 +152,7 @@ class Problem:
             if self.start.rule.nonterminal != grammar.start:
                 raise InputError(f"the hinted start {self.start} is no program of {grammar.start}")
         observations = list(observations)
+        _check_noise(noise, grammar, observations)
         if given is not None and len(given := list(given)) != len(observations):
             raise InputError(
                 f"there are {len(observations)} observations but {len(given)} dicts of inputs"

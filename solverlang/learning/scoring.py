@@ -9,7 +9,7 @@ from solverlang.errors import SolverlangError, Timeout
 from solverlang.grammar.program import Program
 from solverlang.learning import separate
 from solverlang.learning.joint import Item, Joint
-from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row, check_silent
+from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row, judge
 from solverlang.learning.results import Explanation
 from solverlang.queries.query import MISTAKES, start
 from solverlang.queries.results import Status
@@ -29,7 +29,7 @@ def noise_bits(
     """What running a program and the noise model cost, on the meter of a `metering` block."""
     meter[0] = 0.0
     try:
-        check_silent(problem.noise, problem.noise(run(given), row.observation))
+        judge(problem.noise, run(given), row.observation)
     except MISTAKES as error:
         raise SolverlangError(
             f"{raising_line(error)}: {type(error).__name__} on the observation "

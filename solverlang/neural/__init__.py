@@ -1,30 +1,29 @@
 """Neural programs on the typed DSL. Needs the extra `neural`; see docs/neural.md."""
 
-from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from solverlang.errors import SolverlangError
+from solverlang.exports import lazily
 
 # Names are imported on first use, because torch takes a second to load.
 _MODULES = {
-    "neural.batches": "Graph List Window",
-    "neural.listing": "candidates",
-    "neural.examples": "Examples",
-    "neural.kinds": "Function Signature Step Value",
-    "neural.layer": "Layer",
-    "neural.library": "Library",
-    "neural.network": "Network",
-    "neural.results": "Found Trial",
-    "neural.searching": "search",
-    "neural.sequence": "learn_sequence",
-    "neural.task": "Task",
-    "neural.templates": "TEMPLATES Template",
-    "neural.training": "evaluate train",
-    "synthesis.top_down": "count_programs",
-    "types.tensors": "Bool Real TensorType",
+    "batches": "Graph List Window",
+    "listing": "candidates",
+    "examples": "Examples",
+    "kinds": "Function Signature Step Value",
+    "layer": "Layer",
+    "library": "Library",
+    "network": "Network",
+    "results": "Found Trial",
+    "searching": "search",
+    "sequence": "learn_sequence",
+    "task": "Task",
+    "templates": "TEMPLATES Template",
+    "training": "evaluate train",
+    ".synthesis.top_down": "count_programs",
+    ".types.tensors": "Bool Real TensorType",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 # fmt: off
 __all__ = [
     "TEMPLATES", "Bool", "Examples", "Found", "Function", "Graph", "Layer", "Library", "List",
@@ -61,13 +60,4 @@ if TYPE_CHECKING:
     from solverlang.synthesis.top_down import count_programs
     from solverlang.types.tensors import Bool, Real, TensorType
 else:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'solverlang.neural' has no attribute {name!r}")
-        require("safetensors")
-        value = globals()[name] = getattr(import_module(f"solverlang.{_HOMES[name]}"), name)
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__ = lazily(__name__, _MODULES, lambda _: require("safetensors"))

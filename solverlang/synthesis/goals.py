@@ -18,6 +18,7 @@ from solverlang.queries.query import (
 from solverlang.tracer import calls, control, operators
 from solverlang.tracer.primitives import Excluded
 from solverlang.tracer.state import current
+from solverlang.types.annotations import type_of
 from solverlang.types.decoding import snapshot
 from solverlang.types.symbolic import Value, python_type
 
@@ -48,12 +49,19 @@ def _call(program: Any, /, **inputs: Any) -> None:
     program(**inputs)
 
 
+def _takes_a_program(spec: Callable[..., Any]) -> bool:
+    return any(
+        annotation is ... or not issubclass(type_of(annotation).python, int | float | str)
+        for _, annotation, _ in parameters(spec)[:1]
+    )
+
+
 class Goal:
     """Examples, a specification `spec(program, ...)`, or both."""
 
     def __init__(self, examples: list[Example], spec: Callable[..., Any] | None) -> None:
         self.examples, self.spec = examples, spec
-        if spec is not None and not parameters(spec):
+        if spec is not None and not _takes_a_program(spec):
             raise AnnotationError(
                 f"the specification {name_of(spec)} must take the program as its first parameter"
             )

@@ -4,7 +4,8 @@ import heapq
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from solverlang.grammar.grammar import Grammar, least_heights
@@ -15,30 +16,40 @@ MOST_VALUES = 256
 _Choice = tuple[Rule, tuple[Any, ...]]  # a rule, and the values of its holes
 
 
-def _values(rule: Rule, hole: Parameter) -> list[Any]:
-    if hole.type.python is float:
+def hole_values(rule: Rule, hole: Parameter, fitted: bool = True) -> list[Any]:
+    if fitted and hole.type.python is float:
         return [1.0]  # where a gradient starts from
     if (hole.type.size or math.inf) > MOST_VALUES:
         raise rule.error(
-            f"has a hole, {hole.name}, with over {MOST_VALUES} values to try; bound it, or make "
-            "it a float to have it fitted"
+            f"has a hole, {hole.name}, with over {MOST_VALUES} values to try; "
+            + ("bound it, or make it a float to have it fitted" if fitted else "list its values")
         )
     return list(hole.type.values())
 
 
 class Derivations:
-    """A grammar's programs. `weight` is a second cost of each rule, which a search may limit."""
+    """A grammar's programs. `weight` is a second cost of each rule, which a search may limit.
 
-    def __init__(self, grammar: Grammar, weight: Callable[[Rule], int] = lambda _: 0) -> None:
+    They read only these `inputs`. With `fitted`, a float hole has one value, to be fitted later.
+    """
+
+    def __init__(
+        self,
+        grammar: Grammar,
+        weight: Callable[[Rule], int] = lambda _: 0,
+        *,
+        inputs: Collection[str] = (),
+        fitted: bool = True,
+    ) -> None:
         self.grammar, self.weight = grammar, weight
-        self.rules = grammar.usable(())
+        self.rules = grammar.usable(inputs)
         self.heights = least_heights(self.rules)
         self.choices: dict[str, list[tuple[float, _Choice]]] = {}
         for name, rules in self.rules.items():
             self.choices[name] = []
             for rule in rules:
                 holes = [slot for slot in rule.slots if not slot.is_child]
-                for values in itertools.product(*[_values(rule, hole) for hole in holes]):
+                for values in itertools.product(*[hole_values(rule, h, fitted) for h in holes]):
                     bits = sum(h.type.bits(v) for h, v in zip(holes, values, strict=True))
                     self.choices[name].append((grammar.rule_bits[rule.name] + bits, (rule, values)))
 
@@ -62,35 +73,45 @@ class Derivations:
         parts = [self._program(choices) if slot.is_child else next(holes) for slot in rule.slots]
         return Program(self.grammar, rule, tuple(parts))
 
-    def shortest_first(self, heaviest: float = math.inf) -> Iterator[Program]:
-        """Every program within the weight, by A* on the first open nonterminal."""
-        bits, weights = self._least(lambda b, _: b), self._least(lambda _, r: self.weight(r))
-        steps = {
+    @cached_property
+    def _floors(self) -> tuple[dict[str, float], dict[str, float]]:
+        return self._least(lambda bits, _: bits), self._least(lambda _, rule: self.weight(rule))
+
+    @cached_property
+    def _steps(self) -> dict[str, list[tuple[float, float, float, _Choice]]]:
+        """What each choice adds to the least bits and weight, and the depth that it needs."""
+        bits, weights = self._floors
+        return {
             name: [
                 (
-                    own + sum(bits[c] for c in choice[0].children) - bits[name],
-                    self.weight(choice[0])
-                    + sum(weights[c] for c in choice[0].children)
-                    - weights[name],
-                    choice,
+                    own + sum(bits[c] for c in rule.children) - bits[name],
+                    self.weight(rule) + sum(weights[c] for c in rule.children) - weights[name],
+                    1 + max([self.heights[c] for c in rule.children], default=0),
+                    (rule, values),
                 )
-                for own, choice in choices
+                for own, (rule, values) in choices
             ]
             for name, choices in self.choices.items()
         }
-        start, order = self.grammar.start, itertools.count(1)
-        queue: list[tuple[float, int, float, tuple[str, ...], tuple[_Choice, ...]]]
-        queue = [(bits[start], 0, weights[start], (start,), ())]
+
+    def shortest_first(
+        self, heaviest: float = math.inf, *, nonterminal: str = "", depth: float = math.inf
+    ) -> Iterator[Program]:
+        """Every program within the weight and the depth, by A* on the first open nonterminal."""
+        start, order = nonterminal or self.grammar.start, itertools.count(1)
+        queue: list[tuple[float, int, float, tuple[tuple[str, float], ...], tuple[_Choice, ...]]]
+        queue = [(self._floors[0][start], 0, self._floors[1][start], ((start, depth),), ())]
         while queue:
             bound, _, weight, open_, made = heapq.heappop(queue)
             if not open_:
                 yield self._program(iter(made))
                 continue
-            for more_bits, more_weight, choice in steps[open_[0]]:
-                if weight + more_weight <= heaviest:
-                    rest, whole = choice[0].children + open_[1:], (*made, choice)
-                    entry = bound + more_bits, next(order), weight + more_weight, rest, whole
-                    heapq.heappush(queue, entry)
+            name, room = open_[0]
+            for more_bits, more_weight, height, choice in self._steps[name]:
+                if weight + more_weight <= heaviest and height <= room:
+                    rest = *[(child, room - 1) for child in choice[0].children], *open_[1:]
+                    bits, whole = bound + more_bits, (*made, choice)
+                    heapq.heappush(queue, (bits, next(order), weight + more_weight, rest, whole))
 
     def random(self, generator: random.Random, depth: int, nonterminal: str = "") -> Program:
         """A program drawn from the prior, no deeper than `depth` unless all are."""
@@ -123,7 +144,7 @@ def _count(rules: dict[str, Sequence[Rule]], start: str, size: int, typed: bool)
                     part = (
                         dict(enumerate(counts[slot.nonterminal if typed else start][:total]))
                         if slot.is_child
-                        else {1: len(_values(rule, slot))}
+                        else {1: len(hole_values(rule, slot))}
                     )
                     grown: dict[int, int] = {}
                     for (a, x), (b, y) in itertools.product(ways.items(), part.items()):

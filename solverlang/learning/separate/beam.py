@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 from solverlang.deadline import Deadline
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import DEEPEST, Program
-from solverlang.grammar.rules import Rule
+from solverlang.grammar.rules import Parameter, Rule
 from solverlang.learning.problem import Problem, Row
 from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import UNEXPLAINED
-from solverlang.learning.separate.cheapest import cheapest_first, hole_values
 from solverlang.learning.separate.memory import Memory, Node
 from solverlang.learning.separate.replay import replay
 from solverlang.learning.separate.stepwise import Step, Stepwise
 from solverlang.learning.separate.unknowns import Found, Unknowns
+from solverlang.synthesis.top_down import Derivations, hole_values
 
 _MARGIN = 11.0  # bits behind the best prefix
 _MOST_CHILDREN, _MOST_STATEMENTS = 256, 20_000
@@ -54,6 +54,8 @@ class BeamSearch:
         noise.memory = self.memory
         self._order = list(range(len(problem.rows)))
         self._statements: dict[str, list[Statement]] = {}
+        self._derivations = Derivations(self.grammar, inputs=self.grammar.inputs, fitted=False)
+        self._children: dict[str, list[Program]] = {}
         self._twins = self._interchangeable()
         self._prices = {name: 0.0 for name in self.grammar.inputs}
         for path, prior in self.unknowns.named.items():
@@ -72,16 +74,17 @@ class BeamSearch:
                     last[kind] = rule.name
         return twins
 
+    def _options(self, rule: Rule, slot: Parameter) -> list[Any]:
+        if not slot.is_child:
+            return hole_values(rule, slot, fitted=False)
+        if (name := slot.nonterminal) not in self._children:
+            programs = self._derivations.shortest_first(nonterminal=name)
+            self._children[name] = list(itertools.islice(programs, _MOST_CHILDREN))
+        return self._children[name]
+
     def _of_rule(self, rule: Rule, link: int) -> Iterator[Statement]:
-        options: list[list[Any]] = [
-            [None]
-            if index == link
-            else list(
-                itertools.islice(cheapest_first(self.grammar, slot.nonterminal), _MOST_CHILDREN)
-            )
-            if slot.is_child
-            else hole_values(rule, slot)
-            for index, slot in enumerate(rule.slots)
+        options = [
+            [None] if i == link else self._options(rule, s) for i, s in enumerate(rule.slots)
         ]
         if math.prod(map(len, options)) > _MOST_STATEMENTS:
             raise rule.error(f"has over {_MOST_STATEMENTS:,} forms; split it into several stages")

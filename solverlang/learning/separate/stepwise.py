@@ -9,7 +9,7 @@ from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program, applier
 from solverlang.grammar.rules import Rule, nonterminal_of
-from solverlang.learning.problem import Noise, check_silent
+from solverlang.learning.problem import Noise, judge
 from solverlang.learning.separate.unknowns import Builder, Reader, builder
 
 _BEFORE = "the state before"  # no input can have this name
@@ -49,7 +49,7 @@ class Step:
 
     def judge(self, state: Any, observation: Any) -> None:
         if self.noise is not None:
-            check_silent(self.noise, self.noise(state, observation))
+            judge(self.noise, state, observation)
 
 
 def _key(part: Any) -> Any:

@@ -8,14 +8,14 @@ from typing import Any
 from solverlang.deadline import Deadline
 from solverlang.errors import AnnotationError
 from solverlang.grammar.program import Program
-from solverlang.learning.problem import Problem, Row, check_silent
+from solverlang.learning.problem import Problem, Row, judge
 from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import UNEXPLAINED
 from solverlang.learning.separate.beliefs import spread
-from solverlang.learning.separate.cheapest import cheapest_first
 from solverlang.learning.separate.fitting import Landscape
 from solverlang.learning.separate.records import Record
 from solverlang.learning.separate.unknowns import Found, Unknowns
+from solverlang.synthesis.top_down import Derivations
 
 _MOST_OPTIONS = 256
 _PATIENCE = 4.0  # bits of program beyond one that fits as well as the noise allows
@@ -44,8 +44,7 @@ class WholeSearch:
             chosen = dict(zip(self.finite, values, strict=True))
 
             def run(reals: dict[str, Any], known: dict[str, Any] = row.given | chosen) -> None:
-                noise = self.problem.noise
-                check_silent(noise, noise(program.run(known | reals), row.observation))
+                judge(self.problem.noise, program.run(known | reals), row.observation)
 
             read = self.unknowns.read_by(lambda reals, run=run: Record().of(run, reals))  # type: ignore[misc]
             priors = {path: prior for path, prior in read.items() if path[0] in program.needs}
@@ -86,7 +85,8 @@ class WholeSearch:
         grammar, rows = self.problem.grammar, list(self.problem.rows)
         least = longest = math.inf
         seen: set[object] = set()
-        for program in cheapest_first(grammar, grammar.start, depth):
+        programs = Derivations(grammar, inputs=grammar.inputs, fitted=False)
+        for program in programs.shortest_first(depth=depth):
             self.deadline.check()
             if program.bits >= longest:
                 return "the best program misses by no more than the noise, so longer ones were left"
