@@ -17,6 +17,7 @@ from solverlang.progress import progress
 GrammarChoice = Literal["extended", "paper"] | sl.Grammar
 Learner = Callable[[Sequence[Picture]], sl.Fit]
 Images = Iterable[Source | Picture]
+_DEPTH = 2 + 4 * 8  # statements, for 8 shapes; any others are left unsaid
 _FEW = 15  # images, which take less time than starting workers does
 
 
@@ -26,7 +27,7 @@ def learner(grammar: GrammarChoice) -> Learner:
     if grammar != "extended" and not isinstance(grammar, sl.Grammar):
         raise sl.SettingsError(f'grammar must be "extended", "paper" or a grammar, not {grammar!r}')
     rules, noise = grammar if isinstance(grammar, sl.Grammar) else geometry, stepwise()
-    return partial(sl.learn, rules, noise=noise)
+    return partial(sl.learn, rules, noise=noise, depth=_DEPTH)
 
 
 def _parsed(images: Images, what: str) -> list[Picture]:

@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 Source = str | os.PathLike[str] | Image.Image
 MOST_PIXELS = 50_000_000
 _LONGEST_SIDE = 512  # larger images are reduced
+_BUSIEST_EDGE = 0.25  # the share of the edge that may be ink
 _OF_NEAREST_STROKE, _OF_STRONGEST = 0.4, 0.2  # the contrast at which a pixel is ink
 
 
@@ -48,4 +49,8 @@ def read_ink(source: Source, name: str) -> Mask:
             contrast = np.maximum.reduceat(contrast, starts, axis)
     nearest = ndimage.maximum_filter(contrast, 1 + 2 * max(2, max(contrast.shape) // 64))
     ink: Mask = contrast > np.maximum(_OF_NEAREST_STROKE * nearest, _OF_STRONGEST * contrast.max())
+    if np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]]).mean() > _BUSIEST_EDGE:
+        raise sl.InputError(
+            f"{name}: its edge is not one colour; draw shapes on a plain background"
+        )
     return ink

@@ -103,7 +103,9 @@ def test_no_image_is_dropped_silently(tmp_path):
     Image.new("L", (64, 64), 255).save(tmp_path / "blank.png")
     dots = np.kron(np.indices((15, 15)).prod(axis=0) % 2, np.ones((8, 8)))
     Image.fromarray(dots > 0).save(tmp_path / "dots.png")
+    Image.fromarray(np.random.default_rng(0).random((64, 64)) > 0.5).save(tmp_path / "noise.png")
     for name, cause in [
+        ("noise.png", "plain background"),
         ("text.png", "not an image"),
         ("blank.png", "no shape"),
         ("dots.png", "limit of 24 shapes"),
