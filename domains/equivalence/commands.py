@@ -44,7 +44,7 @@ def _declare(parser: ArgumentParser) -> None:
 
 
 def _corpus(arguments: Namespace) -> "Corpus":
-    from solverlang.cli.grammars import load_grammar
+    from solverlang.cli import load_grammar
 
     size, per_class = arguments.size, arguments.per_class
     if known := SETS.get(arguments.set.upper()):

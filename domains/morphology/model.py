@@ -220,6 +220,10 @@ class Morphology:
     def __str__(self) -> str:
         return self.learned.text(self.spelling)
 
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        """How IPython and Jupyter show it."""
+        printer.text(str(self))
+
     def save(self, path: FilePath) -> None:
         def joined(word: Word | None) -> str:
             return " ".join(["_" * 2 if sound == " " else sound for sound in word or ()])

@@ -26,7 +26,7 @@ def runs(data, peers, out):
         "workers": ["two_workers.py"],
         "pictures": ["visual_concepts.py", data / "svrt"],
         "lifelong": ["lifelong.py", data / "images", out / "lifelong"],
-        "eqnet": ["eqnet_sets.py"],
+        "eqnet": ["eqnet_sets.py", "scores", "baselines", "deeper", "shorten"],
         "darksight": ["darksight_maps.py", data / "images/mnist.npz"],
     }
 

@@ -37,7 +37,7 @@ class Memory:
 
     def root(self, row: Row) -> Node:
         key = id(row.observation), row.key  # the node keeps the observation, and so its id
-        root = self._roots[key] = self._roots.pop(key, None) or Node(row)
+        root = self._roots[key] = self._roots.pop(key) if key in self._roots else Node(row)
         if len(self._roots) > _OBSERVATIONS:
             self._roots.popitem(last=False)
         return root
