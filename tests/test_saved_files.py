@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pairs import pairs
+
 from solverlang.domains.morphology import Morphology
 
 SAVED = Path(__file__).with_name("saved")

@@ -6,11 +6,11 @@ The fee for a basket depends on how many zeros are written on its labels.
 from typing import Annotated
 
 import torch
-from solverlang.domains.lifelong.sequences import sequence
-from solverlang.grammars.arithmetic import Number, arithmetic
 
 import solverlang as sl
 from solverlang import neural
+from solverlang.domains.lifelong.sequences import sequence
+from solverlang.grammars.arithmetic import Number, arithmetic
 from solverlang.neural import Real
 
 torch.set_num_threads(1)

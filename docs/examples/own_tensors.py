@@ -6,9 +6,9 @@ One network learns which readings are faulty. Later tasks, on whole logs, reuse 
 from typing import Annotated
 
 import torch
-from solverlang.grammars.combinators import combinators
 
 from solverlang import neural
+from solverlang.grammars.combinators import combinators
 from solverlang.neural import Bool
 
 torch.set_num_threads(1)

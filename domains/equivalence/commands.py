@@ -5,10 +5,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from solverlang.domains.equivalence.sets import SETS
-
 import solverlang as sl
 from solverlang.cli import add_subcommands, print_json
+from solverlang.domains.equivalence.sets import SETS
 
 if TYPE_CHECKING:
     from solverlang.neural.eqnet import Corpus
@@ -108,7 +107,6 @@ def _train(parser: ArgumentParser) -> Run:
                 raise sl.InputError(f"{path}: cannot be written, as its folder does not exist")
         corpus = _corpus(arguments)
         from solverlang.domains.equivalence import experiment
-
         from solverlang.neural.eqnet import plot
 
         split = corpus.split(arguments.seed)

@@ -4,10 +4,10 @@ Each is the first program of a grammar that leaves no choice, and trains as a fi
 """
 
 import torch
-from solverlang.grammars.combinators import combinators
 from torch import Tensor, nn
 
 from solverlang import neural
+from solverlang.grammars.combinators import combinators
 from solverlang.neural import Graph, List, Network, Real, Signature, Task, Template
 
 _CODE = Real(32)  # what the LSTM is told of each image

@@ -4,11 +4,10 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from solverlang.domains.lifelong.names import SEQUENCES
-
 import solverlang as sl
 from solverlang import neural
 from solverlang.cli import add_subcommands, print_json
+from solverlang.domains.lifelong.names import SEQUENCES
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -37,6 +36,7 @@ def _prepare(
 ) -> "tuple[Iterator[neural.Task], neural.Library, dict[str, Any]]":
     neural.require("safetensors")
     import torch
+
     from solverlang.domains.lifelong.sequences import sequence
     from solverlang.grammars.combinators import PARAMETER_FREE, combinators
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from solverlang.domains.lifelong import baselines
-
 from solverlang import neural
+from solverlang.domains.lifelong import baselines
 from solverlang.neural import Library, Network, Task
 
 SEARCH, STANDALONE, TRANSFER, CNN_TO_LSTM = (

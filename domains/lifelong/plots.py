@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from solverlang.domains.lifelong.curves import Point
 
 import solverlang as sl
+from solverlang.domains.lifelong.curves import Point
 from solverlang.files import write_atomically
 
 _COLUMNS = 4

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 
+import solverlang as sl
 from solverlang.domains.lifelong import images
 from solverlang.domains.lifelong.names import SEQUENCES
 from solverlang.domains.lifelong.tasks import DIGITS, SIGNS, Drawer
-
-import solverlang as sl
 from solverlang.neural import Task
 
 # The classes of the five published runs. The seed picks one.

@@ -6,11 +6,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import torch
-from solverlang.domains.lifelong.images import Images, Pool
-from solverlang.grammars.combinators import Place
 from torch import Tensor
 from torch.nn import functional
 
+from solverlang.domains.lifelong.images import Images, Pool
+from solverlang.grammars.combinators import Place
 from solverlang.neural import Bool, Examples, Graph, List, Task
 
 SIZES = (6000, 2100, 2100)  # training, validation, test

@@ -6,13 +6,12 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 
+import solverlang as sl
+from solverlang.cli import add_subcommands, print_json
 from solverlang.domains.morphology import features, tables
 from solverlang.domains.morphology.evaluation import evaluate
 from solverlang.domains.morphology.model import GRAMMARS, Learned, Morphology, learn
 from solverlang.domains.morphology.tables import Table
-
-import solverlang as sl
-from solverlang.cli import add_subcommands, print_json
 
 Run = Callable[[Namespace], int | None]
 _SHOWN_EXCEPTIONS, _LEAST_SHOWN = 8, 1e-4

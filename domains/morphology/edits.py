@@ -5,11 +5,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+import solverlang as sl
 from solverlang.domains.morphology.exceptions import EXCEPTION_RATE
 from solverlang.grammars.inflection import word_bits
 from solverlang.grammars.rewriting import Parts, Word
-
-import solverlang as sl
 
 _BY_EDITS = 0.3
 _KEPT, _OPENED = 7.3, 6.0  # roughly the bits that a kept sound saves, and that an edit costs

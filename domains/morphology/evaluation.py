@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import solverlang as sl
 from solverlang.domains.morphology.model import Morphology
 from solverlang.domains.morphology.tables import Paradigm, Table
-
-import solverlang as sl
 
 
 class Evaluation(NamedTuple):

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Callable, Iterator
 
+import solverlang as sl
 from solverlang.domains.morphology.tables import Paradigm, Word
 from solverlang.grammars.inflection import word_bits
-
-import solverlang as sl
 
 EXCEPTION_RATE = 0.1
 _REGULAR, _IRREGULAR = -math.log2(1 - EXCEPTION_RATE), -math.log2(EXCEPTION_RATE)

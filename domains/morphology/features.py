@@ -8,12 +8,11 @@ from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 
+from solverlang import InputError
 from solverlang.domains.morphology.tables import Word
 from solverlang.domains.morphology.vowels import find_vowels
-from solverlang.grammars.inflection import FEATURES
-
-from solverlang import InputError
 from solverlang.files import FilePath, read_table
+from solverlang.grammars.inflection import FEATURES
 
 Sounds = dict[str, frozenset[str]]
 _OTHER_SPELLINGS = str.maketrans(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
 from solverlang.domains.morphology.features import Sounds
 from solverlang.domains.morphology.tables import Word
 

@@ -7,15 +7,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import solverlang as sl
 from solverlang.domains.morphology import features, paper, rich
 from solverlang.domains.morphology.features import Sounds
 from solverlang.domains.morphology.rules import Rules
 from solverlang.domains.morphology.tables import LONGEST_WORD, Paradigm, Spelling, Table, Word
+from solverlang.files import FilePath, load_json, save_json
 from solverlang.grammars.inflection import word_bits
 from solverlang.grammars.rewriting import Parts
-
-import solverlang as sl
-from solverlang.files import FilePath, load_json, save_json
 
 if TYPE_CHECKING:
     from solverlang.domains.morphology.patterns import Patterns

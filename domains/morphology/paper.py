@@ -2,14 +2,13 @@
 
 from typing import Any
 
+import solverlang as sl
 from solverlang.domains.morphology.exceptions import STEMS, noise_model, starts, whole_form_bits
 from solverlang.domains.morphology.features import Sounds
 from solverlang.domains.morphology.rules import Derived, Rules
 from solverlang.domains.morphology.tables import LONGEST_WORD, Paradigm, Spelling, Table, Word
 from solverlang.grammars.inflection import DEPTH, inflection
 from solverlang.grammars.rewriting import Parts
-
-import solverlang as sl
 
 
 class PaperRules(Rules):

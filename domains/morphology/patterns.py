@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+
 from solverlang.domains.morphology import features
 from solverlang.domains.morphology.edits import Edit, affixed, divided, edits
 from solverlang.domains.morphology.inverses import lengthenings

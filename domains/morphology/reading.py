@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import solverlang as sl
 from solverlang.domains.morphology.tables import Spelling, Word
 from solverlang.grammars.rewriting import ANY, COPIES, NOTHING
-
-import solverlang as sl
 
 Steps = Sequence[tuple[tuple[sl.Program, ...], sl.Program]]
 

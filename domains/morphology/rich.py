@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import solverlang as sl
 from solverlang.domains.morphology import features, reading
 from solverlang.domains.morphology.edits import affixed, divided, edit_noise, form_bits
 from solverlang.domains.morphology.features import Sounds
@@ -13,8 +14,6 @@ from solverlang.domains.morphology.rules import Derived, Rules
 from solverlang.domains.morphology.tables import Spelling, Table, Word
 from solverlang.domains.morphology.vowels import neutral_vowels
 from solverlang.grammars.rewriting import Parts, rewriting
-
-import solverlang as sl
 
 _SHARED = 0.97  # of the base forms must have an ending for it to be cut from the stems
 _SURVEYED = 12_000  # forms, from which the grammar's settings and the starting affixes are read

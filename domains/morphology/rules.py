@@ -3,11 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
+import solverlang as sl
 from solverlang.domains.morphology.features import Sounds
 from solverlang.domains.morphology.tables import Paradigm, Spelling, Word
 from solverlang.grammars.rewriting import Parts
-
-import solverlang as sl
 
 
 class Derived(NamedTuple):

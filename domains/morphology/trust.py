@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
 from solverlang.domains.morphology.likeness import Floats
 
 _SHARPNESS = (0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.2, 1.4)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
+import solverlang as sl
 from solverlang.domains.svrt.ink import Source
 from solverlang.domains.svrt.noise import stepwise
 from solverlang.domains.svrt.paper import PaperLearner
 from solverlang.domains.svrt.parsing import Picture, parse
 from solverlang.grammars.geometry import geometry
-
-import solverlang as sl
 from solverlang.progress import progress
 
 GrammarChoice = Literal["extended", "paper"] | sl.Grammar

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import solverlang as sl
 from solverlang.domains.svrt.concepts import Classifier, GrammarChoice, NoProgram
 from solverlang.domains.svrt.folders import Problem
-
-import solverlang as sl
 from solverlang.progress import progress
 
 

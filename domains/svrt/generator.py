@@ -10,10 +10,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PIL import Image
-from solverlang.domains.svrt.outlines import any_turn, blob, gap, on_canvas, render, share_inside
-from solverlang.domains.svrt.shapes import Points, centre_and_radius
 
 import solverlang as sl
+from solverlang.domains.svrt.outlines import any_turn, blob, gap, on_canvas, render, share_inside
+from solverlang.domains.svrt.shapes import Points, centre_and_radius
 from solverlang.files import write_atomically
 from solverlang.progress import progress
 

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+
+import solverlang as sl
 from solverlang.domains.svrt.parsing import CANVAS, Picture, Table
 from solverlang.grammars import geometry
 from solverlang.grammars.geometry import Drawing, Gap, Pose, Side
-
-import solverlang as sl
 
 _OUTLINE, _RELATIONS = 16.0, 24.0  # bits of a shape's price that its statements can save
 _ANGLE, _CONTRADICTED, _ONE_MORE = 4.5, 5.0, 2.0  # bits

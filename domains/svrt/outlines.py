@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image, ImageDraw
+
 from solverlang.domains.svrt.parsing import CANVAS
 from solverlang.domains.svrt.shapes import Points, centre_and_radius, regular, resampled
 

@@ -5,10 +5,10 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from solverlang.domains.svrt.parsing import Picture
-from solverlang.grammars.turtle import Cell, Turtle, grid, stage, turtle
 
 import solverlang as sl
+from solverlang.domains.svrt.parsing import Picture
+from solverlang.grammars.turtle import Cell, Turtle, grid, stage, turtle
 
 _PIXELS = 3
 _EXACTLY = 0.02

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+import solverlang as sl
 from solverlang.domains.svrt.ink import Mask, Source, read_ink
 from solverlang.domains.svrt.regions import find_regions
 from solverlang.domains.svrt.shapes import (
@@ -20,8 +22,6 @@ from solverlang.domains.svrt.shapes import (
     mismatch_with_regular,
 )
 from solverlang.grammars.geometry import Pose
-
-import solverlang as sl
 
 Table = NDArray[Any]
 CANVAS = 128

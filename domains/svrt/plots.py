@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-from solverlang.domains.svrt.parsing import CANVAS, Picture
-from solverlang.domains.svrt.sampling import sample
 
 import solverlang as sl
+from solverlang.domains.svrt.parsing import CANVAS, Picture
+from solverlang.domains.svrt.sampling import sample
 from solverlang.files import write_atomically
 
 MOST_COLUMNS = 12

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
+
 from solverlang.domains.svrt.ink import Mask
 
 MARGIN = 3  # pixels of paper round each region

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from PIL import Image
+
+import solverlang as sl
 from solverlang.domains.svrt.noise import CLOSE
 from solverlang.domains.svrt.outlines import (
     any_turn,
@@ -25,8 +27,6 @@ from solverlang.domains.svrt.parsing import Picture
 from solverlang.domains.svrt.shapes import Points
 from solverlang.grammars.geometry import Drawing, Gap, Pose, Side
 from solverlang.grammars.turtle import Turtle
-
-import solverlang as sl
 
 _STEPS, _RESTARTS, _SMALLEST = 400, 4, 2.5
 _GAPS = {

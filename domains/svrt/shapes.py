@@ -7,6 +7,7 @@ import numpy as np
 from contourpy import contour_generator
 from numpy.typing import NDArray
 from scipy import ndimage
+
 from solverlang.domains.svrt.regions import Region
 
 Points = NDArray[np.complex128]

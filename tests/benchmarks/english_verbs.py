@@ -12,13 +12,13 @@ import sys
 import time
 from pathlib import Path
 
+from timing import timed
+
+import solverlang as sl
 from solverlang.domains import morphology
 from solverlang.domains.morphology import features
 from solverlang.domains.morphology.exceptions import STEMS
 from solverlang.grammars.inflection import FEATURES, inflection
-from timing import timed
-
-import solverlang as sl
 
 SOUND = math.log2(44)
 

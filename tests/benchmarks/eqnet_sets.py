@@ -6,8 +6,9 @@ import statistics
 import sys
 import time
 
-from solverlang.domains.equivalence import SETS
 from timing import timed
+
+from solverlang.domains.equivalence import SETS
 
 # Unseen-class score_5 of Allamanis et al. 2017.
 PUBLISHED = {

@@ -12,8 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from solverlang.domains import morphology
 from timing import timed
+
+from solverlang.domains import morphology
 
 COMMAND = [sys.executable, "-m", "solverlang", "morphology"]
 

@@ -8,10 +8,10 @@ import statistics
 import sys
 
 from matplotlib.figure import Figure
-from solverlang.domains import morphology
-from solverlang.domains.morphology.exceptions import STEMS, noise_model
 
 import solverlang as sl
+from solverlang.domains import morphology
+from solverlang.domains.morphology.exceptions import STEMS, noise_model
 
 SECONDS, SEEDS = 20, 2
 RUNS = {

@@ -14,12 +14,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import torch
-from solverlang.domains.lifelong import baselines
-from solverlang.domains.lifelong.sequences import sequence
-from solverlang.grammars.combinators import PARAMETER_FREE, combinators
 
 from solverlang import neural
+from solverlang.domains.lifelong import baselines
+from solverlang.domains.lifelong.sequences import sequence
 from solverlang.files import write_atomically
+from solverlang.grammars.combinators import PARAMETER_FREE, combinators
 
 SEEDS = range(3)
 GRAMMARS = {"default": combinators, "learned": combinators.without(*PARAMETER_FREE)}

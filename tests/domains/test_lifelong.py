@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse.csgraph import dijkstra
-from solverlang.domains.lifelong import baselines, curves, images, plots, tasks
-from solverlang.domains.lifelong.names import SEQUENCES
-from solverlang.domains.lifelong.sequences import sequence
 
 import solverlang as sl
 from solverlang import neural
 from solverlang.cli.main import main
+from solverlang.domains.lifelong import baselines, curves, images, plots, tasks
+from solverlang.domains.lifelong.names import SEQUENCES
+from solverlang.domains.lifelong.sequences import sequence
 
 torch.set_num_threads(1)
 IDX = ["train-images-idx3", "train-labels-idx1", "t10k-images-idx3", "t10k-labels-idx1"]

@@ -4,10 +4,10 @@ import random
 import unicodedata
 
 import pytest
-from solverlang.domains import morphology
-from solverlang.domains.morphology import features
 
 import solverlang as sl
+from solverlang.domains import morphology
+from solverlang.domains.morphology import features
 
 PAST = [
     {"if": ["CORONAL", "STOP"], "suffix": "ɪ d"},

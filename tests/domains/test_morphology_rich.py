@@ -12,14 +12,14 @@ from typing import Annotated, Literal
 import planted
 import pytest
 from annotated_types import Len
+
+import solverlang as sl
+from solverlang import testing
 from solverlang.domains import morphology
 from solverlang.domains.morphology import features
 from solverlang.domains.morphology.edits import edits, form_bits
 from solverlang.domains.morphology.vowels import find_vowels
 from solverlang.grammars.rewriting import Parts, rewriting
-
-import solverlang as sl
-from solverlang import testing
 
 LATIN = "ptkmnslrgjdaeiou"
 SCRIPTS = {

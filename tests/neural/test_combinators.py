@@ -10,11 +10,11 @@ from typing import Annotated
 
 import pytest
 import torch
-from solverlang.grammars.combinators import combinators
 from torch import Tensor, nn
 
 import solverlang as sl
 from solverlang import neural
+from solverlang.grammars.combinators import combinators
 from solverlang.neural import Bool, Function, Graph, List, Network, Real
 
 torch.set_num_threads(1)

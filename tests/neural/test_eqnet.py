@@ -9,10 +9,10 @@ from typing import Annotated
 import numpy as np
 import pytest
 from annotated_types import Interval, Len
-from solverlang.grammars.arithmetic import Number, arithmetic
-from solverlang.grammars.boolean import boolean, formulas
 
 import solverlang as sl
+from solverlang.grammars.arithmetic import Number, arithmetic
+from solverlang.grammars.boolean import boolean, formulas
 
 torch = pytest.importorskip("torch")
 

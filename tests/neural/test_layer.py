@@ -8,11 +8,11 @@ from typing import Annotated
 
 import pytest
 import torch
-from solverlang.grammars.arithmetic import arithmetic
-from solverlang.grammars.bitvector import bitvector
 
 import solverlang as sl
 from solverlang import neural
+from solverlang.grammars.arithmetic import arithmetic
+from solverlang.grammars.bitvector import bitvector
 from solverlang.neural import Layer
 
 torch.set_num_threads(1)

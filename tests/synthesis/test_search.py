@@ -7,16 +7,16 @@ from typing import Annotated
 import pytest
 from annotated_types import Interval
 from pairs import Digit, Expr, pairs
+from support import both_solvers
+
+import solverlang as sl
+from solverlang import testing
 from solverlang.grammars import inflection
 from solverlang.grammars.arithmetic import arithmetic
 from solverlang.grammars.bitvector import bitvector, words
 from solverlang.grammars.boolean import boolean
 from solverlang.grammars.lists import list_to_number, lists
 from solverlang.grammars.strings import strings
-from support import both_solvers
-
-import solverlang as sl
-from solverlang import testing
 
 Number = Annotated[int, sl.Nonterminal("Number")]
 Test = Annotated[bool, sl.Nonterminal("Test")]
