@@ -83,7 +83,7 @@ class BeamSearch:
         return self._children[name]
 
     def _of_rule(self, rule: Rule, link: int) -> Iterator[Statement]:
-        options = [
+        options: list[list[Any]] = [
             [None] if i == link else self._options(rule, s) for i, s in enumerate(rule.slots)
         ]
         if math.prod(map(len, options)) > _MOST_STATEMENTS:
