@@ -62,6 +62,10 @@ class Library(Mapping[str, nn.Module]):
     def __len__(self) -> int:
         return len(self.entries)
 
+    def __bool__(self) -> bool:
+        """One with no modules still has its grammar and templates."""
+        return True
+
     def __repr__(self) -> str:
         lines = [f"{name}: {entry.signature}" for name, entry in self.entries.items()]
         return "\n".join(lines) or "<an empty Library>"

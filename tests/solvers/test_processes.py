@@ -17,7 +17,9 @@ import solverlang as sl
 from solverlang.solvers import process
 
 HARD = """
+import signal
 import solverlang as sl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 def factors(a: sl.UInt64, b: sl.UInt64):
     Wide = sl.bitvec(128)
     assert a > 1 and b > 1 and Wide(a) * Wide(b) == 2**127 - 1
