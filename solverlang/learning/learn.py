@@ -182,6 +182,13 @@ def _at_depth(
         ransac(search, depth, subset, rounds, seed)
         return Solved(Status.UNKNOWN, reason="RANSAC proves nothing about other programs")
     brief = method == "auto" and count <= _PROVE_PATIENTLY
+    if brief and not search.problem.guided:  # a proof often comes sooner than the hybrid's rounds
+        with suppress(Timeout):
+            solved = search.jointly(
+                joint, deadline.within(min(_BRIEF_PROOF, deadline.remaining / 4))
+            )
+            if solved.status in (Status.OPTIMAL, Status.IMPOSSIBLE):
+                return solved
     hybrid(search, joint, depth, subset, rounds or (1 if brief else None), seed)
     unproved = Solved(
         Status.UNKNOWN, reason="the hybrid finds a local optimum; method='joint' looks for a proof"

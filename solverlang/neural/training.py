@@ -91,6 +91,8 @@ def score(module: nn.Module, task: Task, examples: Examples) -> Score:
     each = (task.mistakes if task.classifies else task.losses)(got, wanted).double()
     mean, power = each.mean().item(), 1 if task.classifies else 0.5
     doubt = min(2 * each.std(correction=0).item() / math.sqrt(each.numel()), _MOST_DOUBT * mean)
+    if task.classifies:  # one mistake more or less tells nothing
+        doubt = max(doubt, 1.001 / each.numel())
     return Score(mean**power, loss, (mean + doubt) ** power)
 
 
