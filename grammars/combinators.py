@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal, TypeVar
 
-import torch
-from torch import Tensor
-
 import solverlang as sl
 from solverlang.neural import Bool, Function, Graph, List, Real, Step, Value, Window
+
+# The import above says how to install torch, if it is missing.
+# isort: split
+import torch
+from torch import Tensor
 
 A = TypeVar("A")
 B = TypeVar("B")

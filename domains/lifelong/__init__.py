@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from solverlang.exports import lazily
+from solverlang.neural import require
 
 __all__ = ["learning_curves", "plot", "sequence", "standalone", "transferred"]
 
@@ -18,4 +19,4 @@ else:  # the command line's help loads this package, and must not load torch
         "plots": "plot",
         "sequences": "sequence",
     }
-    __getattr__, __dir__ = lazily(__name__, _MODULES)
+    __getattr__, __dir__ = lazily(__name__, _MODULES, lambda _: require())

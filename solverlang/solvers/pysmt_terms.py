@@ -146,7 +146,10 @@ class Exporter:
 
 def to_pysmt(term: Term) -> tuple[Any, Any]:
     """The term in pySMT's current environment, and a formula to assert along with it."""
-    from pysmt.environment import get_env
+    try:
+        from pysmt.environment import get_env
+    except ImportError:
+        raise SolverError('this needs pySMT; run: pip install "solverlang[smtlib]"') from None
 
     exporter = Exporter(get_env())
     return exporter(term), exporter.manager.And(exporter.side)
