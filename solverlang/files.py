@@ -11,7 +11,12 @@ from typing import Any, NamedTuple
 
 from solverlang.errors import InputError
 
-__all__ = ["Row", "Table", "load_json", "read_table", "read_text", "save_json", "write_atomically"]
+# fmt: off
+__all__ = [
+    "Row", "Table", "figure_format", "load_json", "read_table", "read_text", "save_figure",
+    "save_json", "write_atomically",
+]
+# fmt: on
 
 FilePath = str | os.PathLike[str]
 LARGEST_FILE = 256 << 20
@@ -46,6 +51,21 @@ def write_atomically(path: FilePath, data: str | bytes) -> None:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def figure_format(path: FilePath) -> str:
+    """The format that a plot's name asks for. Raises if it could not be written there."""
+    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
+    if not Path(path).parent.is_dir():
+        raise InputError(f"{path}: there is no folder {Path(path).parent}")
+    return suffix[1:]
+
+
+def save_figure(path: FilePath, figure: Any, **options: Any) -> None:
+    """Write a matplotlib figure atomically. The options are those of its `savefig`."""
+    figure.savefig(picture := io.BytesIO(), format=figure_format(path), **options)
+    write_atomically(path, picture.getvalue())
 
 
 def save_json(path: FilePath, kind: str, version: int, content: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ import solverlang as sl
 from solverlang import neural
 from solverlang.cli import add_subcommands, print_json
 from solverlang.domains.lifelong.names import SEQUENCES
+from solverlang.files import figure_format
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -128,7 +129,7 @@ def _curves(parser: ArgumentParser) -> Run:
         from solverlang.domains.lifelong import curves, plots
 
         if arguments.plot:
-            plots.check_path(arguments.plot)
+            figure_format(arguments.plot)
         points = []
         shares = [percent / 100 for percent in arguments.percent]
         for point in curves.learning_curves(tasks, library, shares=shares, **options):

@@ -1,32 +1,21 @@
 """Learning curves as a picture."""
 
-import io
 import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import solverlang as sl
 from solverlang.domains.lifelong.curves import Point
-from solverlang.files import write_atomically
+from solverlang.files import save_figure
 
 _COLUMNS = 4
 
 
-def check_path(path: str | os.PathLike[str]) -> str:
-    """The picture's format. Raises if it could not be written there."""
-    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
-        raise sl.InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
-    if not Path(path).parent.is_dir():
-        raise sl.InputError(f"{path}: there is no folder {Path(path).parent}")
-    return suffix[1:]
-
-
 def plot(points: Sequence[Point], path: str | os.PathLike[str], note: str = "") -> None:
     """One panel a task, with a line for each method."""
-    kind, tasks = check_path(path), list(dict.fromkeys(point.task for point in points))
+    tasks = list(dict.fromkeys(point.task for point in points))
     if not tasks:
         raise sl.InputError("there are no points to plot")
     methods = list(dict.fromkeys(point.method for point in points))
@@ -42,5 +31,4 @@ def plot(points: Sequence[Point], path: str | os.PathLike[str], note: str = "") 
         axes.legend(fontsize="small")
     if note:
         figure.supxlabel(note, fontsize="small")
-    figure.savefig(picture := io.BytesIO(), format=kind)
-    write_atomically(path, picture.getvalue())
+    save_figure(path, figure)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import solverlang as sl
 from solverlang.cli import add_subcommands, print_json
+from solverlang.files import figure_format
 
 Run = Callable[[Namespace], int | None]
 
@@ -16,12 +17,6 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1_000_000:
         raise ArgumentTypeError(f"expected a whole number from 1 to 1,000,000, not {text!r}")
     return int(text)
-
-
-def _figure(text: str) -> Path:
-    if Path(text).suffix.lower() not in (".png", ".svg", ".pdf") or not Path(text).parent.is_dir():
-        raise ArgumentTypeError(f"{text} must be a .png, .svg or .pdf in a folder that exists")
-    return Path(text)
 
 
 def _common(parser: ArgumentParser) -> None:
@@ -44,7 +39,7 @@ def _expanded(names: list[str]) -> list[str]:
 def learn(parser: ArgumentParser) -> Run:
     """Learn the program that draws some images, and draw a sheet of it."""
     parser.add_argument("images", nargs="+", metavar="IMAGE", help="a file or a folder")
-    parser.add_argument("--out", type=_figure, default="svrt-sheet.png", help="the sheet")
+    parser.add_argument("--out", type=Path, default="svrt-sheet.png", help="the sheet")
     parser.add_argument("--seed", type=int, default=0, help="for the sampled pictures")
     _common(parser)
 
@@ -52,6 +47,7 @@ def learn(parser: ArgumentParser) -> Run:
         from solverlang.domains import svrt
         from solverlang.domains.svrt.plots import save_sheet
 
+        figure_format(arguments.out)  # so that a bad name is refused before the work
         images = _expanded(arguments.images)
         if arguments.out.resolve() in [Path(image).resolve() for image in images]:
             raise sl.InputError(f"{arguments.out} is one of the images; name another with --out")
@@ -121,7 +117,7 @@ def evaluate(parser: ArgumentParser) -> Run:
     parser.add_argument("--tests", type=_count, help="of each class in a trial (default: up to 5)")
     parser.add_argument("--skip", type=_count, default=0, help="each class's first images")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=_figure, default="svrt-accuracy.png", help="the chart")
+    parser.add_argument("--out", type=Path, default="svrt-accuracy.png", help="the chart")
     _common(parser)
 
     def run(arguments: Namespace) -> None:
@@ -129,6 +125,7 @@ def evaluate(parser: ArgumentParser) -> Run:
 
         from solverlang.domains.svrt import evaluation, folders, plots
 
+        figure_format(arguments.out)  # so that a bad name is refused before the work
         examples, planned = arguments.examples, {}
         for name, problem in folders.problems_in(arguments.folder).items():
             kept = {label: images[arguments.skip :] for label, images in problem.items()}

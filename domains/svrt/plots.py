@@ -1,6 +1,5 @@
 """The sheet of a learned concept, and the chart of an evaluation."""
 
-import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,10 +10,11 @@ from matplotlib.figure import Figure
 import solverlang as sl
 from solverlang.domains.svrt.parsing import CANVAS, Picture
 from solverlang.domains.svrt.sampling import sample
-from solverlang.files import write_atomically
+from solverlang.files import save_figure
 
 MOST_COLUMNS = 12
 _SAMPLES = 6
+_SAVING = {"bbox_inches": "tight", "dpi": 110}
 # Percentages for problems 1 to 23, from the results released with Ellis et al. (2015). The human
 # figure is the share of 20 people who learned the rule, as measured by Fleuret et al. (2011).
 # fmt: off
@@ -31,14 +31,6 @@ def reference(name: str) -> tuple[float, float] | None:
     if found is None or not 1 <= (number := int(found[1])) <= len(PUBLISHED):
         return None
     return PUBLISHED[number - 1], HUMAN[number - 1]
-
-
-def _save(figure: Figure, path: Path) -> None:
-    kind = path.suffix[1:].lower()
-    if kind not in ("png", "svg", "pdf"):
-        raise sl.InputError(f"{path}: the name must end in .png, .svg or .pdf")
-    figure.savefig(data := io.BytesIO(), format=kind, bbox_inches="tight", dpi=110)
-    write_atomically(path, data.getvalue())
 
 
 def _draw_parse(axes: Any, picture: Picture) -> None:
@@ -74,7 +66,7 @@ def save_sheet(fit: sl.Fit, pictures: Sequence[Picture], path: Path, seed: int =
         axes.imshow(image, cmap="gray", vmin=0, vmax=1)
         axes.set_xlabel("" if faithful else "not all relations hold", size=8)
     figure.text(0.125, 0.9, f"{fit.program}\n{fit.bits:.1f} bits", size=10, parse_math=False)
-    _save(figure, path)
+    save_figure(path, figure, **_SAVING)
 
 
 def save_chart(accuracies: Mapping[str, float], title: str, path: Path) -> None:
@@ -90,4 +82,4 @@ def save_chart(accuracies: Mapping[str, float], title: str, path: Path) -> None:
     axes.set_xticks(places, list(accuracies), rotation=60, ha="right", parse_math=False)
     axes.set(ylim=(0, 104), ylabel="%")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
-    _save(figure, path)
+    save_figure(path, figure, **_SAVING)

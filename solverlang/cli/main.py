@@ -53,8 +53,9 @@ def add_subcommands(
             name, help=(command.__doc__ or "").partition("\n")[0], description=command.__doc__
         )
         inner.set_defaults(**{key: command(inner)})
+        own = inner.format_usage()
         for setting, meaning in _SETTINGS.items():
-            if f"--{setting}" not in inner.format_usage():
+            if f"--{setting}" not in own:
                 inner.add_argument(f"--{setting}", help=meaning, default=SUPPRESS)
     return lambda arguments: getattr(arguments, key)(arguments)
 

@@ -78,7 +78,7 @@ def learn(
 
             if checkpoint is not None:
                 raise SettingsError("method='separate', for real-valued inputs, has no checkpoint")
-            if (fit := learn_separately(problem, depth, deadline)).program is not None:
+            if (fit := learn_separately(problem, depth, deadline, journal)).program is not None:
                 journal.record(fit.program, fit.bits)
         else:
             fit = _searched(Search(problem, deadline, journal), *options)

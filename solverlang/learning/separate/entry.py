@@ -7,6 +7,7 @@ import numpy as np
 from solverlang.deadline import Deadline
 from solverlang.errors import SettingsError, Timeout
 from solverlang.grammar.program import Program
+from solverlang.learning.journal import Journal
 from solverlang.learning.problem import Problem
 from solverlang.learning.results import Explanation, Fit
 from solverlang.learning.scoring import per_observation
@@ -14,7 +15,6 @@ from solverlang.learning.separate.beam import BeamSearch
 from solverlang.learning.separate.stepwise import Stepwise
 from solverlang.learning.separate.unknowns import Found
 from solverlang.learning.separate.whole import WholeSearch
-from solverlang.progress import progress
 from solverlang.queries.results import Status
 
 
@@ -26,7 +26,9 @@ def _search(problem: Problem, deadline: Deadline) -> BeamSearch | WholeSearch:
     return WholeSearch(problem, deadline)
 
 
-def learn_separately(problem: Problem, depth: int | None, deadline: Deadline) -> Fit:
+def learn_separately(
+    problem: Problem, depth: int | None, deadline: Deadline, journal: Journal
+) -> Fit:
     fit = Fit(Status.UNKNOWN)
     fit.depth = depth
 
@@ -36,9 +38,9 @@ def learn_separately(problem: Problem, depth: int | None, deadline: Deadline) ->
         if bits < fit.bits:
             fit.status, fit.bits = Status.FEASIBLE, bits
             fit.program, fit.explanations = found.program, explanations
-            report(f"{bits:,.1f} bits: {' '.join(str(found.program).split())}")
+            journal.tell(found.program, bits)
 
-    with progress("learning") as report, np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         try:
             fit.reason = _search(problem, deadline).run(depth or math.inf, keep)
         except Timeout as error:
