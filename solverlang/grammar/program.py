@@ -83,9 +83,19 @@ def applier(rule: Rule, slots: Sequence[Any], function: Callable[..., Value]) ->
             return lambda environment: function(*[part(environment) for part in arguments])
 
 
+def from_numpy(kind: Type, value: Any) -> Any:
+    """numpy's integers and Booleans as Python's, which never overflow; and so an array of them."""
+    if type(value).__module__ != "numpy" or value.dtype.kind not in "iub":
+        if type(value) in (list, tuple) and value and type(value[0]).__module__ == "numpy":
+            return type(value)([from_numpy(kind, part) for part in value])
+        return value
+    plain = value.tolist()
+    return tuple(plain) if kind.python is tuple and type(plain) is list else plain
+
+
 def coerced(kind: Type, value: Value) -> Value:
     """A plain int as the number that an input's type asks for. Bounds describe only the search."""
-    python = kind.python
+    python, value = kind.python, from_numpy(kind, value)
     if type(value) is tuple and isinstance(kind, RecordType) and len(value) == len(kind.fields):
         return tuple(map(coerced, kind.fields.values(), value))
     if issubclass(python, Wrapping | Fraction | float) and python_type(value) is int:

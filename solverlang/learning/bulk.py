@@ -1,73 +1,38 @@
 """The best inputs for many observations at once, from the rules' own terms run on numpy.
 
-It applies where inputs, outputs and observations are integers, Booleans or tuples of them.
+It applies where the inputs are integers or Booleans, and the noise model has a kernel.
 If the noise only asks which parts are equal, each row is a few look-ups in the table of outputs,
 however many inputs there are. Otherwise every input is tried on every row.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from solverlang.deadline import Deadline
-from solverlang.errors import LiftError
-from solverlang.grammar.penalties import Penalties
 from solverlang.grammar.program import Program, symbolic_runner
+from solverlang.learning.noise_kernel import (
+    LARGEST,
+    NoiseKernel,
+    Unsuited,
+    columns,
+    compiled,
+    leaves,
+    named,
+    traced,
+)
 from solverlang.learning.problem import Option, Problem, Row
-from solverlang.queries.query import MISTAKES
 from solverlang.terms import operators as ops
-from solverlang.terms.batch import Array, is_batchable, kernel
-from solverlang.terms.finite import Finite, is_connective
-from solverlang.terms.sorts import BOOL, INT
-from solverlang.terms.term import FALSE, Term, postorder, variable
-from solverlang.tracer import calls, running
-from solverlang.tracer.running import Run
+from solverlang.terms.batch import Array
+from solverlang.terms.sorts import INT
+from solverlang.terms.term import FALSE, Term, postorder
+from solverlang.types.decoding import snapshot
 from solverlang.types.scalars import BoolType, IntType
-from solverlang.types.symbolic import Scalar, term_of, wrap
+from solverlang.types.symbolic import term_of
 
 _MOST_OPTIONS, _MOST_PARTS, _CHUNK = 1 << 21, 8, 1 << 19
-_LARGEST = 1 << 60
-
-
-class _Unsuited(Exception):
-    """The problem is not of the kind that this module handles."""
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if type(value) is tuple:
-        for part in value:
-            yield from _leaves(part)
-    else:
-        yield value
-
-
-def _shape(value: Any) -> Any:
-    return tuple(map(_shape, value)) if type(value) is tuple else type(value)
-
-
-def _named(value: Any, names: list[Term]) -> Any:
-    """A value of the same shape, with a new variable for each leaf."""
-    if type(value) is tuple:
-        return tuple([_named(part, names) for part in value])
-    if not isinstance(value, Scalar | int) or (sort := term_of(value).sort) not in (INT, BOOL):
-        raise _Unsuited
-    names.append(
-        variable("part", INT, -_LARGEST, _LARGEST) if sort is INT else variable("part", BOOL)
-    )
-    return wrap(names[-1])
-
-
-def _columns(values: Sequence[Any]) -> list[Array]:
-    """An array for each leaf, of values that must all have one shape."""
-    if len(set(map(_shape, values))) > 1 or not {*map(type, _leaves(values[0]))} <= {int, bool}:
-        raise _Unsuited
-    columns = [np.array(part) for part in zip(*map(_leaves, values), strict=True)]
-    if any(c.dtype.kind not in "ib" or np.abs(c.astype(float)).max() > _LARGEST for c in columns):
-        raise _Unsuited
-    return columns
 
 
 def _affine(roots: Sequence[Term]) -> bool:
@@ -88,88 +53,35 @@ class _Bulk:
         self.problem, self.deadline = problem, deadline
         self.kinds = list(problem.unknown.values())
         if any(kind.python not in (int, bool) for kind in self.kinds):
-            raise _Unsuited
-        self.observed = _columns([row.observation for row in rows])
-        self.given = _columns([tuple([row.given[n] for n in rows[0].given]) for row in rows])
+            raise Unsuited
+        self.observed = columns([row.observation for row in rows])
+        self.given = columns([tuple([row.given[n] for n in rows[0].given]) for row in rows])
         names: list[Term] = []
-        inputs = {name: _named(value, names) for name, value in rows[0].given.items()}
-        inputs |= {name: _named(kind.python(), names) for name, kind in problem.unknown.items()}
-        run = self._traced(lambda: symbolic_runner(program)(inputs))
+        inputs = {name: named(value, names) for name, value in rows[0].given.items()}
+        inputs |= {name: named(kind.python(), names) for name, kind in problem.unknown.items()}
+        run = traced(lambda: snapshot(symbolic_runner(program)(inputs)), problem, deadline)
         if run.endings.costs or run.finished is FALSE:
-            raise _Unsuited
-        self._outputs: list[Term] = []
-        self._seen: list[Term] = []
-        output, seen = _named(run.value, self._outputs), _named(rows[0].observation, self._seen)
-        self._terms = [run.finished, *map(term_of, _leaves(run.value))]
-        self.run = self._kernel(self._terms, names)
-        noise = self._traced(lambda: calls.call(problem.noise, output, seen))
-        if noise.endings.raised:  # plain evaluation will report it
-            raise _Unsuited
-        self._costs = Penalties(Finite(split_variables=False))
-        for path, bits in noise.endings.costs:
-            self._costs.charge(path.term, bits)
-        self._tests = [noise.finished, *self._costs.weights]
-        sums = [term for guard, _, value in self._costs.rest for term in (guard, value)]
-        self._noise = self._kernel([*self._tests, *sums], [*self._outputs, *self._seen])
-
-    def _traced(self, thunk: Callable[[], Any]) -> Run:
-        run = running.run(thunk, self.problem.settings, self.deadline)
-        if run.unexplored is not FALSE or any(
-            issubclass(e.cause, MISTAKES) for e in run.endings.raised
-        ):
-            raise _Unsuited
-        return run
-
-    @staticmethod
-    def _kernel(roots: list[Term], names: list[Term]) -> Callable[..., list[Array]]:
-        if not is_batchable(roots) or any(
-            t.op is ops.VAR and t not in names for t in postorder(roots)
-        ):
-            raise _Unsuited
-        return kernel(roots, names)
+            raise Unsuited
+        self._noise = NoiseKernel(problem, run.value, rows[0].observation, deadline)
+        self._terms = [run.finished, *map(term_of, leaves(run.value))]
+        self.run = compiled(self._terms, names)
 
     def noise(self, outputs: Sequence[Array], observed: Sequence[Array]) -> Array:
         self.deadline.check()
-        allowed, *found = self._noise(*outputs, *observed)
-        bits: Array = np.where(allowed, 0.0, math.inf)
-        for holds, weight in zip(found, self._costs.weights.values(), strict=False):
-            bits = bits + np.where(holds, weight, 0.0)
-        sums = found[len(self._costs.weights) :]
-        for guard, value, (_, factor, _) in zip(
-            sums[::2], sums[1::2], self._costs.rest, strict=True
-        ):
-            bits = bits + np.where(guard, factor * value.astype(float), 0.0)
-        return bits
-
-    def _equalities(self) -> dict[int, int] | None:
-        """The observed part that each output is compared with, if that is all the noise does."""
-        pairs: dict[int, int] = {}
-        outputs = set(self._outputs)
-        for term in postorder(self._tests):
-            if term.sort is not BOOL or (term.args and is_connective(term)):
-                continue
-            if not outputs.isdisjoint(postorder([term])):
-                ours = [arg for arg in term.args if arg in outputs]
-                theirs = [arg for arg in term.args if arg in self._seen]
-                if term.op is not ops.EQ or not ours or not theirs:
-                    return None
-                place = self._seen.index(theirs[0])
-                if pairs.setdefault(self._outputs.index(ours[0]), place) != place:
-                    return None
-        return None if self._costs.rest or self.given or len(pairs) > _MOST_PARTS else pairs
+        return self._noise(outputs, observed)
 
     def _solved(self, pairs: dict[int, int] | None) -> Array:
         """The values of one wide integer that make some output right, and its cheapest value."""
         kind = self.kinds[0]
         if len(self.kinds) > 1 or type(kind) is not IntType or pairs is None:
-            raise _Unsuited
+            raise Unsuited
         if self._terms[0].op is not ops.CONST or not _affine(self._terms[1:]):
-            raise _Unsuited
+            raise Unsuited
         _, *lines = (np.broadcast_to(v, 2).tolist() for v in self.run(np.array([0, 1])))
         found = [np.array([min(max(0, kind.low), kind.high)])]
         for output, place in pairs.items():
-            if max(map(abs, lines[output])) > _LARGEST:
-                raise _Unsuited
+            if max(map(abs, lines[output])) > LARGEST:
+                raise Unsuited
             if slope := lines[output][1] - lines[output][0]:
                 found.append((self.observed[place] - lines[output][0]) // slope)
         values: Array = np.unique(np.concatenate(found))
@@ -233,12 +145,14 @@ class _Bulk:
         return np.concatenate(found)
 
     def best(self) -> list[Option | None]:
-        pairs = self._equalities()
+        pairs = self._noise.equalities()
+        if self.given or len(pairs or ()) > _MOST_PARTS:
+            pairs = None
         options, bits = self._options(pairs)
         chosen = None if pairs is None else self._by_look_up(pairs, options, bits)
         if chosen is None:
             if math.prod(kind.size or math.inf for kind in self.kinds) > _MOST_OPTIONS:
-                raise _Unsuited
+                raise Unsuited
             chosen = self._by_trying(options, bits)
         made: dict[int, Option | None] = {-1: None}
         for index in np.unique(chosen[chosen >= 0]).tolist():
@@ -259,5 +173,5 @@ def best_options(
     """Each row's cheapest inputs, or None for a row that has none. None if this does not apply."""
     try:
         return _Bulk(problem, program, rows, deadline).best()
-    except (_Unsuited, LiftError):
+    except Unsuited:
         return None

@@ -1,141 +1,196 @@
 """Learning by listing programs in order of bits, where the inputs are given or have few values.
 
-A program matters only through its outputs on those inputs, so the enumerator's bank has one of
-each kind. Once programs alone cost more than the best total, that total is proved least.
+Once programs alone cost more than the best total, or there are no more, that total is proved least.
 """
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from solverlang.deadline import Deadline
 from solverlang.grammar.unrolling import Shape
+from solverlang.learning.listings import Batch, BottomUp, TopDown
+from solverlang.learning.noise_kernel import NoiseKernel, Unsuited, columns, shape_of
+from solverlang.learning.problem import Row
 from solverlang.learning.scoring import noise_bits
 from solverlang.learning.search import Search
-from solverlang.synthesis import guesses
 from solverlang.synthesis.denotations import Rebinds
-from solverlang.synthesis.enumeration.bank import Bank
-from solverlang.synthesis.enumeration.columns import LARGEST
-from solverlang.synthesis.enumeration.points import Points
-from solverlang.synthesis.enumeration.productions import Space, bits_of
+from solverlang.synthesis.enumeration.columns import Column, Numbers
 from solverlang.terms.batch import Array
 from solverlang.tracer.primitives import metering
 
-_MOST_INPUTS, _SAMPLE = 128, 48
+_MOST_ROWS, _SAMPLE = 128, 48  # that race at once; and of more, those that race first
 _MOST_REMEMBERED = 200_000
+_BLOCK = 1 << 16  # pairs of an output and an observation, which keeps the arrays in the cache
+_MOST_PAIRS, _MOST_PAIRS_IN_PYTHON, _MOST_VALUES = 2e9, 1e7, 5e7  # for a proof on all the rows
+_SLACK = 1e-3  # bits, for the rounding of the bank's costs
+
+_Pricer = Callable[[slice, Array, Array], Array]  # (rows, codes, where defined) -> bits
+
+
+class _Race:
+    """Scores batches of programs on some rows, a few rows at a time, which drops most early."""
+
+    def __init__(self, search: Search, rows: Sequence[Row], deadline: Deadline) -> None:
+        self.problem, self.rows, self.deadline = search.problem, rows, deadline
+        options = self.problem.all_options or []
+        self._supplied = bool(rows[0].given)
+        self.environments = [
+            {**row.given, **option.inputs}
+            for row in rows[: None if self._supplied else 1]
+            for option in options
+        ]
+        self._prices = np.array([option.bits for option in options])[:, None]
+        self._counts = np.array([row.count for row in rows], float)
+        self._known: list[dict[int, float]] = [{} for _ in rows]
+        self._kernels: dict[object, NoiseKernel | None] = {}
+        self.in_python = False
+        try:
+            self._observed: list[Array] | None = columns([row.observation for row in rows])
+        except Unsuited:
+            self._observed = None
+
+    def _kernel(self, example: Any) -> NoiseKernel | None:
+        if (key := shape_of(example)) not in self._kernels:
+            try:
+                observed = self.rows[0].observation
+                self._kernels[key] = NoiseKernel(self.problem, example, observed, self.deadline)
+            except Unsuited:
+                self._kernels[key] = None
+        return self._kernels[key]
+
+    def _on_arrays(self, batch: Batch, column: Column) -> tuple[_Pricer, Array] | None:
+        """The pricer, and the batch's values as the codes that it takes."""
+        observed, defined = self._observed, batch.paid < math.inf
+        if observed is None or not defined.any():
+            return None
+        if isinstance(column, Numbers) and not column.sort.width:
+            codes, parts, example = batch.values, None, column.python()
+        else:
+            distinct = np.unique(batch.values[defined])
+            outputs = column.decode(distinct)
+            codes = np.searchsorted(distinct, batch.values).clip(max=len(distinct) - 1)
+            try:
+                parts, example = columns(outputs), outputs[0]
+            except Unsuited:
+                return None
+        if (kernel := self._kernel(example)) is None:
+            return None
+
+        def price(span: slice, codes: Array, _: Array) -> Array:
+            outputs = [codes] if parts is None else [part[codes] for part in parts]
+            return kernel(outputs, [part[span, None, None] for part in observed])
+
+        return price, codes
+
+    def _one_by_one(self, column: Column) -> _Pricer:
+        def price(span: slice, codes: Array, defined: Array) -> Array:
+            row, known = self.rows[span.start], self._known[span.start]
+            if len(known) > _MOST_REMEMBERED:
+                known.clear()
+            distinct, back = np.unique(codes, return_inverse=True)
+            used = np.zeros(len(distinct), bool)
+            used[back.reshape(codes.shape)[defined]] = True
+            new = np.array([c for c in distinct[used].tolist() if c not in known], distinct.dtype)
+            with metering() as meter:
+                for code, output in zip(new.tolist(), column.decode(new), strict=True):
+                    known[code] = noise_bits(self.problem, row, lambda same: same, output, meter)
+            bits = np.array([known.get(code, math.inf) for code in distinct.tolist()])
+            return bits[back].reshape(codes.shape)
+
+        return price
+
+    def totals(self, batch: Batch, column: Column, room: Array) -> tuple[Array, Array]:
+        """The programs whose data cost less than their room, and what they cost."""
+        fast = self._on_arrays(batch, column)
+        self.in_python |= fast is None and bool((batch.paid < math.inf).any())
+        price, codes = fast or (self._one_by_one(column), batch.values)
+        shape = -1, len(self._prices), len(room)
+        codes, paid = codes.reshape(shape), batch.paid.reshape(shape)
+        alive, totals, start = np.arange(len(room)), np.zeros(len(room)), 0
+        floor = self._counts.sum() * self._prices.min()
+        while start < len(self.rows) and len(alive):
+            self.deadline.check()
+            step = max(1, _BLOCK // (len(alive) * len(self._prices))) if fast else 1
+            span = slice(start, start := start + step)
+            own = span if self._supplied else slice(None)
+            costs = paid[own][:, :, alive] + self._prices
+            costs = costs + price(span, codes[own][:, :, alive], costs < math.inf)
+            totals = totals + (self._counts[span, None] * costs.min(axis=1)).sum(axis=0)
+            floor -= self._counts[span].sum() * self._prices.min()
+            kept = totals + floor < room[alive]
+            alive, totals = alive[kept], totals[kept]
+        return alive, totals
 
 
 class Listing:
-    """With more rows than fit, a sample of them picks the programs to score on all."""
+    """With more rows than fit, a sample of them picks the programs to score on all.
+
+    If that gets through all the programs, and they are few, they then race on all the rows.
+    """
 
     def __init__(self, search: Search, shape: Shape, depth: int | None) -> None:
         self.search, self.problem, self.shape, self.depth = search, search.problem, shape, depth
-        self.options = self.problem.all_options or []
-        self.applies = self.problem.hints is None and 0 < len(self.options) <= _MOST_INPUTS
-        supplied = bool(self.problem.rows[0].given)
-        room = _MOST_INPUTS // max(1, len(self.options)) if supplied else _MOST_INPUTS
-        self.rows = self.problem.rows[
-            : min(room, _SAMPLE) if len(self.problem.rows) > room else room
-        ]
-        self.whole = len(self.rows) == len(self.problem.rows)
-        self._places = [index * len(self.options) * supplied for index in range(len(self.rows))]
-        self._environments = [
-            {**row.given, **option.inputs}
-            for row in self.rows[: None if supplied else 1]
-            for option in self.options
-        ]
-        self._noise: list[dict[int, float]] = [{} for _ in self.rows]
+        self._options = self.problem.all_options or []
+        rows = self.problem.rows
+        room = max(1, _MOST_ROWS // len(self._options)) if rows[0].given else _MOST_ROWS
+        self._sample = rows if len(rows) <= room else rows[: min(room, _SAMPLE)]
+        self.whole = len(self._sample) == len(rows)
+        self._whole_programs, self._listed = False, 0
 
-    def _data_bits(
-        self, points: Points, values: Array, defined: Array, room: float, deadline: Deadline
-    ) -> tuple[Array, Array]:
-        """The programs whose data cost less than `room`, and what they cost. A row at a time drops
-        most early.
-        """
-        prices = np.array([option.bits for option in self.options])[:, None]
-        alive, totals = np.arange(values.shape[1]), np.zeros(values.shape[1])
-        floor = sum(row.count for row in self.rows) * prices.min()
-        with metering() as meter:
-            for row, place, known in zip(self.rows, self._places, self._noise, strict=True):
-                deadline.check()
-                span = slice(place, place + len(prices))
-                codes, back = np.unique(values[span][:, alive], return_inverse=True)
-                if len(known) > _MOST_REMEMBERED:
-                    known.clear()
-                good = defined[span][:, alive]
-                used = np.zeros(len(codes), bool)
-                used[back.reshape(good.shape)[good]] = True
-                new = np.array(
-                    [code for code in codes[used].tolist() if code not in known], codes.dtype
-                )
-                known.update(
-                    zip(
-                        new.tolist(),
-                        [
-                            noise_bits(self.problem, row, lambda same: same, output, meter)
-                            for output in points.column.decode(new)
-                        ],
-                        strict=True,
-                    )
-                )
-                noise = np.array([known.get(code, math.inf) for code in codes.tolist()])[
-                    back
-                ].reshape(good.shape)
-                totals = totals + row.count * (np.where(good, noise, math.inf) + prices).min(axis=0)
-                floor -= row.count * prices.min()
-                kept = totals + floor < room
-                if not len(alive := alive[kept]):
-                    return alive, totals[kept]
-                totals = totals[kept]
-        return alive, totals
-
-    def run(self, deadline: Deadline, most: float = math.inf) -> bool:
+    def run(self, deadline: Deadline, patient: Deadline, most: float = math.inf) -> bool:
         """Offer the search each program that beats those before it, out of at most so many.
 
-        True if the best is proved so.
+        True if the best is proved so. A listing that is sure to end has the `patient` deadline.
         """
-        problem, search = self.problem, self.search
-        observed = [row.observation for row in self.rows]
-        seen = guesses.text_constants([(row.given.values(), row.observation) for row in self.rows])
-        large = any(
-            type(v) is int and abs(v) >= LARGEST for e in self._environments for v in e.values()
-        )
-        scale = len(problem.row_of) / sum(row.count for row in self.rows)
-        least_data = len(problem.row_of) * self.options[0].bits
-        best = math.inf
-        try:
-            space = Space(
-                self.shape,
-                problem.settings,
-                self.depth,
-                lambda hole: guesses.constants(
-                    hole, seen if hole.python is str else [*range(3, 10), *observed[:2]]
-                ),
-                large,
-            )
-            points = Points(space)
-            points.extend(self._environments)
-            bank = Bank(
-                space, points.inputs(np.arange(len(points))), len(points), exact=True, partial=True
-            )
-            for chunk in bank.grow():
-                deadline.check()
-                if bits_of(bank.level) + least_data >= best - 1e-3:
-                    break
-                if chunk is not None and (most := most - chunk.count) < 0:
-                    return False
-                if chunk is None or chunk.key != space.start:
-                    continue
-                shelf, span = bank.shelves[chunk.key], slice(chunk.start, chunk.start + chunk.count)
-                assert shelf.defined is not None
-                room = (best - bits_of(chunk.cost)) / scale - 1e-3
-                alive, totals = self._data_bits(
-                    points, shelf.values[:, span], shelf.defined[:, span], room, deadline
-                )
-                if len(alive):
-                    program = bank.program(chunk.key, chunk.start + int(alive[totals.argmin()]))
-                    best = program.bits + scale * float(totals.min())
-                    search.score(program)
-        except Rebinds:
+        race = _Race(self.search, self._sample, deadline)
+        if not self._through(race, most, math.inf, patient):
             return False
-        return self.whole and bank.exhausted and space.unlisted_bits + least_data >= best - 1e-9
+        if self.whole:
+            return True
+        rows, best = self.problem.rows, self.search.best
+        pairs = self._listed * len(rows) * len(self._options)
+        limit = _MOST_PAIRS_IN_PYTHON if race.in_python else _MOST_PAIRS
+        if pairs > min(limit, _MOST_VALUES if rows[0].given else limit):
+            return False
+        race = _Race(self.search, rows, patient)
+        least = best.bits if best and not best.unexplained else math.inf
+        return self._through(race, max(2 * self._listed, most), least, patient)
+
+    def _through(self, race: _Race, most: float, best: float, patient: Deadline) -> bool:
+        """Whether it got through every program that could win on the race's rows."""
+        if not self._whole_programs:
+            try:
+                source = BottomUp(
+                    self.problem, self.shape, self.depth, race.rows, race.environments
+                )
+                return self._listing(source, race, most, best)
+            except Rebinds:
+                self._whole_programs = True
+        race.deadline = patient
+        return self._listing(
+            TopDown(self.problem, self.depth, race.rows, race.environments), race, most, best
+        )
+
+    def _listing(self, source: BottomUp | TopDown, race: _Race, most: float, best: float) -> bool:
+        observations = len(self.problem.row_of)
+        scale = observations / sum(row.count for row in race.rows)
+        least_data, self._listed = observations * self._options[0].bits, 0
+        for least, added, batch in source:
+            race.deadline.check()
+            if least + least_data >= best - _SLACK:
+                break
+            self._listed += added
+            if self._listed > most:
+                return False
+            if batch is None:
+                continue
+            alive, totals = race.totals(batch, source.column, (best - batch.bits) / scale - _SLACK)
+            if len(alive):
+                winner = (batch.bits[alive] + scale * totals).argmin()
+                program = batch.program(int(alive[winner]))
+                best = program.bits + scale * float(totals[winner])
+                self.search.score(program)
+        return source.unlisted_bits + least_data >= best - 1e-9

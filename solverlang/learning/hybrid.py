@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from solverlang.learning.joint import Item, Joint
 from solverlang.learning.problem import Option, Problem, Row
 from solverlang.learning.results import Explanation
-from solverlang.learning.search import Candidate, Search
+from solverlang.learning.search import BRIEF, Candidate, Search
 from solverlang.learning.subsets import Subsets
 
 _POOL = 3000  # rows
@@ -86,14 +86,16 @@ def _round(
         joint.forget()
         if best is not None:
             pool.score(best.program)
+    pool.refined = [best.bits] if best and number and pool is search else []
     try:
         if problem.guided:
-            if not number:
+            if not number and (best is None or problem.unknown):
                 pool.alternate(joint, None)
             if best is not None:
                 pool.alternate(joint, pool.best)
         else:
-            programs = dict.fromkeys(subsets.solve(_jobs(pool, size, number, generator)))
+            jobs = _jobs(pool, size, number, generator)
+            programs = dict.fromkeys(subsets.solve(jobs, BRIEF if pool.settled else math.inf))
             new = [pool.score(p) for p in programs if best is None or p != best.program]
             if new:
                 pool.alternate(joint, min(new, key=lambda candidate: candidate[:2]))

@@ -8,7 +8,8 @@ from solverlang.errors import SolverlangError
 from solverlang.grammar.penalties import Penalties, least_bits
 from solverlang.grammar.program import Program, symbolic_runner
 from solverlang.grammar.unrolling import Shape, Unrolled
-from solverlang.learning.problem import RULING_OUT, Inputs, Option, Problem, Row, check_silent
+from solverlang.learning.failures import RULING_OUT, check_silent
+from solverlang.learning.problem import Inputs, Option, Problem, Row
 from solverlang.queries.query import MISTAKES, ending_in, name_of, unexplored_reason
 from solverlang.queries.results import Status
 from solverlang.solvers.session import check

@@ -26,6 +26,7 @@ from solverlang.queries.results import Status
 
 Method = Literal["auto", "enumerate", "joint", "hybrid", "ransac", "separate", "cascade"]
 _PROVE_AT_ONCE, _PROVE_PATIENTLY, _TRY_TO_PROVE = 5, 12, 100  # distinct observations
+_MOST_LISTED_INPUTS = 128
 _BRIEF_COUNT = (20_000, 200_000)  # programs, with unknown inputs and with given ones
 _BRIEF_PROOF, _POLISH = 3.0, 0.5  # seconds
 _BRIEF_LISTING = (1.0, 10.0)  # seconds, with unknown inputs and with given ones
@@ -78,8 +79,7 @@ def learn(
 
             if checkpoint is not None:
                 raise SettingsError("method='separate', for real-valued inputs, has no checkpoint")
-            if (fit := learn_separately(problem, depth, deadline, journal)).program is not None:
-                journal.record(fit.program, fit.bits)
+            fit = learn_separately(problem, depth, deadline, journal)
         else:
             fit = _searched(Search(problem, deadline, journal), *options)
     fit.history = tuple(journal.history)
@@ -104,6 +104,10 @@ def _searched(
         if first := (saved.program if saved else problem.start):
             search.score(first)
         listing = method == "enumerate" or (method == "auto" and not saved)
+        if listing and not problem.unknown and problem.has_open_holes:
+            from solverlang.learning.consensus import offer_consensus  # numpy is slow to import
+
+            offer_consensus(search, shape, depth)
         if listing and _listed(search, shape, depth, method == "enumerate"):
             return _fit(problem, search, Solved(Status.OPTIMAL), depth)
         if method == "enumerate":
@@ -139,31 +143,29 @@ def _searched(
 def _listed(search: Search, shape: Shape, depth: int | None, only: bool) -> bool:
     """Let enumeration go first where it applies. True if it proves the search's best optimal."""
     problem, deadline = search.problem, search.deadline
-    if problem.hints is None and problem.all_options is not None:
-        from solverlang.learning.enumerative import Listing  # numpy is slow to import
-
-        if (listing := Listing(search, shape, depth)).applies:
-            share = (
-                deadline.remaining / 2
-                if depth is None
-                else min(deadline.remaining / 4, _BRIEF_LISTING[not problem.unknown])
+    if problem.hints is not None or not 0 < len(problem.all_options or ()) <= _MOST_LISTED_INPUTS:
+        if only:
+            raise SettingsError(
+                "method='enumerate' needs inputs that are given or have at most "
+                f"{_MOST_LISTED_INPUTS} values, and no hints"
             )
-            try:
-                if not only and len(problem.rows) > _TRY_TO_PROVE and not listing.whole:
-                    # A count, and not the clock, ends a search that must be repeatable.
-                    return listing.run(
-                        deadline.within(deadline.remaining / 2), _BRIEF_COUNT[not problem.unknown]
-                    )
-                return listing.run(deadline if only else deadline.within(share))
-            except Timeout:
-                deadline.check()
-                return False
-    if only:
-        raise SettingsError(
-            "method='enumerate' needs inputs that are given or have at most 128 values, and no "
-            "hints"
-        )
-    return False
+        return False
+    from solverlang.learning.enumerative import Listing  # numpy is slow to import
+
+    listing, half = Listing(search, shape, depth), deadline.within(deadline.remaining / 2)
+    given, count = not problem.unknown, len(problem.rows)
+    brief = deadline.within(min(deadline.remaining / 4, _BRIEF_LISTING[given]))
+    try:
+        if only:
+            return listing.run(deadline, deadline)
+        if count > _TRY_TO_PROVE and not listing.whole:
+            # A count, and not the clock, ends a search that must be repeatable.
+            return listing.run(half, half, _BRIEF_COUNT[given])
+        first = half if depth is None else brief
+        return listing.run(first, half if count > _PROVE_PATIENTLY else first)
+    except Timeout:
+        deadline.check()
+        return False
 
 
 def _at_depth(

@@ -10,11 +10,11 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from solverlang.config import Settings
-from solverlang.errors import InputError, SolverlangError
+from solverlang.errors import InputError
 from solverlang.grammar.grammar import Grammar
-from solverlang.grammar.program import Program, coerced
+from solverlang.grammar.program import Program, coerced, from_numpy
 from solverlang.queries.query import where_defined
-from solverlang.tracer.lines import raising_line
+from solverlang.synthesis.guesses import open_holes
 from solverlang.tracer.primitives import assume
 
 Inputs = dict[str, Any]
@@ -46,35 +46,6 @@ class Hints(NamedTuple):
 def exact(output: Any, observed: Any) -> None:
     """The noise model that allows no noise."""
     assume(output == observed)
-
-
-def check_silent(noise: Noise, returned: Any) -> None:
-    if returned is not None:
-        raise InputError(
-            f"{where_defined(noise)}the noise model returns a value, which would be ignored; pay "
-            "with sl.cost(bits)"
-        )
-
-
-RULING_OUT = "a noise model rules an output out with sl.assume, and must not raise"
-
-
-def judge(noise: Noise, output: Any, observed: Any) -> None:
-    """Run the noise model in plain Python. An overflow is a cost too large to pay."""
-    try:
-        returned = noise(output, observed)
-    except (SolverlangError, OverflowError):
-        raise
-    except Exception as error:
-        if "truth value of an array" in str(error):
-            cause = "a test is on a numpy array; use numpy.where, any or all"
-        else:
-            cause = (
-                f"{type(error).__name__} on the output {output!r:.80} and the observation "
-                f"{observed!r:.80}: {error}; {RULING_OUT}"
-            )
-        raise SolverlangError(f"{raising_line(error)}: {cause}") from error
-    check_silent(noise, returned)
 
 
 def _check_noise(noise: Noise | None, grammar: Grammar, observations: Sequence[Any]) -> None:
@@ -151,7 +122,8 @@ class Problem:
             self.start = Program.from_json(hints.start.to_json(), grammar)
             if self.start.rule.nonterminal != grammar.start:
                 raise InputError(f"the hinted start {self.start} is no program of {grammar.start}")
-        observations = list(observations)
+        kind = grammar.types[grammar.start]
+        observations = [from_numpy(kind, observation) for observation in observations]
         _check_noise(noise, grammar, observations)
         if given is not None and len(given := list(given)) != len(observations):
             raise InputError(
@@ -235,6 +207,11 @@ class Problem:
                     )
                 )
         return row.options
+
+    @cached_property
+    def has_open_holes(self) -> bool:
+        """Whether a solver must reason about numbers or text to fill some hole."""
+        return bool(open_holes(self.grammar) - {tuple})
 
     @property
     def guided(self) -> bool:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from solverlang.deadline import Deadline
-from solverlang.errors import SolverlangError, Timeout
+from solverlang.errors import Timeout
 from solverlang.grammar.program import Program
 from solverlang.learning import separate
+from solverlang.learning.failures import judge, raise_if_mistake
 from solverlang.learning.joint import Item, Joint
-from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row, judge
+from solverlang.learning.problem import Hints, Inputs, Noise, Option, Problem, Row
 from solverlang.learning.results import Explanation
-from solverlang.queries.query import MISTAKES, start
+from solverlang.queries.query import start
 from solverlang.queries.results import Status
-from solverlang.tracer.lines import raising_line
 from solverlang.tracer.primitives import Excluded, metering
 
 UNEXPLAINED = Explanation(None, 0.0, math.inf)
@@ -23,6 +23,16 @@ _FEW_TRIALS, _SOLVER_TRIALS = (
 )  # runs of a program; and as many as one solver call costs
 
 
+def outcome(program: Program, inputs: Inputs, meter: list[float]) -> tuple[Any, float]:
+    """The output and what the rules pay, on the meter of a `metering` block."""
+    meter[0] = 0.0
+    try:
+        return program.run(inputs), meter[0]
+    except (Exception, Excluded) as error:
+        raise_if_mistake(error, lambda: f" in {program} on {inputs!r:.80}")
+        return None, math.inf
+
+
 def noise_bits(
     problem: Problem, row: Row, run: Callable[[Any], Any], given: Any, meter: list[float]
 ) -> float:
@@ -30,14 +40,8 @@ def noise_bits(
     meter[0] = 0.0
     try:
         judge(problem.noise, run(given), row.observation)
-    except MISTAKES as error:
-        raise SolverlangError(
-            f"{raising_line(error)}: {type(error).__name__} on the observation "
-            f"{row.observation!r:.80}: {error}"
-        ) from error
-    except SolverlangError:
-        raise
-    except (Exception, Excluded):
+    except (Exception, Excluded) as error:
+        raise_if_mistake(error, lambda: f" on the observation {row.observation!r:.80}")
         return math.inf
     return meter[0]
 

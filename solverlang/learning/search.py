@@ -15,7 +15,10 @@ from solverlang.learning.scoring import Scorer
 from solverlang.queries.results import Status
 
 _TOLERANCE = 1e-6
-_WORKING_ROWS = 96  # traced for a program step, besides one for each way in which rivals differ
+# Rows in a program step, besides one for each way in which rivals differ. Open holes mean
+# arithmetic, and not just clauses, so that each row costs the solver far more.
+_WORKING_ROWS, _WORKING_ROWS_WITH_OPEN_HOLES = 96, 8
+BRIEF = 1.0  # seconds for a solver on open holes, once the best program explains most of the data
 _GRACE = 0.05  # of the time-out, to score a program that was found just before it
 _STEP_SHARE = 0.25  # of the time left, for one call of the solver
 
@@ -41,6 +44,22 @@ class Search:
     def __init__(self, problem: Problem, deadline: Deadline, journal: Journal | None) -> None:
         self.problem, self.deadline, self.journal = problem, deadline, journal
         self.best: Candidate | None = None
+        self.refined: list[float] = []  # the bits of the candidates that `alternate` began with
+
+    @property
+    def settled(self) -> bool:
+        """Whether a solver would be slow, and have little to gain over the best program.
+
+        That is, if the program pays its least noise on most observations, and not on all alike.
+        """
+        if self.best is None or not self.problem.has_open_holes:
+            return False
+        rows, noises = self.problem.rows, [e.noise_bits for e in self.best.explanations]
+        least = min(noises)
+        good = [row.count for row, bits in zip(rows, noises, strict=True) if bits == least]
+        return 2 * sum(good) > sum(row.count for row in rows) and (
+            least == 0 or len(good) < len(rows)
+        )
 
     def _candidate(self, program: Program, explanations: Sequence[Explanation]) -> Candidate:
         pairs = list(zip(self.problem.rows, explanations, strict=True))
@@ -102,7 +121,8 @@ class Search:
         return solved
 
     def _step_deadline(self) -> Deadline:
-        return self.deadline.within(self.deadline.remaining * _STEP_SHARE)
+        share = self.deadline.remaining * _STEP_SHARE
+        return self.deadline.within(min(share, BRIEF) if self.settled else share)
 
     def alternate(self, joint: Joint, start: Candidate | None) -> None:
         """The best program for fixed inputs, then the best inputs for that program, and so on.
@@ -111,6 +131,11 @@ class Search:
         """
         problem, current = self.problem, start
         while True:
+            if current is not None:
+                # Equal totals all but surely mean one program, or its arguments swapped.
+                if any(abs(current.bits - bits) < _TOLERANCE for bits in self.refined):
+                    return
+                self.refined.append(current.bits)
             options = [
                 self._inputs(row, current and current.explanations[i])
                 for i, row in enumerate(problem.rows)
@@ -156,12 +181,17 @@ class Search:
             if len(rows) == len(options):
                 self._candidate(program, found)
 
+        size = _WORKING_ROWS_WITH_OPEN_HOLES if self.problem.has_open_holes else _WORKING_ROWS
         if incumbent is not None:
             evaluate(incumbent.program)
         while True:
             best = min(totals, key=totals.__getitem__, default=None)
-            items = _working_set(rows, noises[best] if best else None, list(noises.values()))
-            solved = joint.solve(items, self._step_deadline())
+            items = _working_set(rows, size, noises[best] if best else None, [*noises.values()])
+            try:
+                solved = joint.solve(items, self._step_deadline())
+            except Timeout:
+                self.deadline.check()
+                return best
             if solved.program is None or solved.program in totals:
                 tied = (
                     best
@@ -174,10 +204,16 @@ class Search:
                     else best
                 )
             evaluate(solved.program)
+            if best is not None:
+                (missed, bits), (fewest, least) = totals[solved.program], totals[best]
+                tied = missed == fewest and abs(bits - least) < _TOLERANCE
+                cut_short = solved.status is not Status.OPTIMAL
+                if tied or (cut_short and (missed, bits) > (fewest, least)):
+                    return solved.program if tied and not missed else best
 
 
 def _working_set(
-    rows: list[tuple[Row, Option]], best: list[float] | None, rivals: list[list[float]]
+    rows: list[tuple[Row, Option]], size: int, best: list[float] | None, rivals: list[list[float]]
 ) -> list[Item]:
     """A few rows from each group that the programs tried so far treat alike, weighted for the
     group.
@@ -192,10 +228,10 @@ def _working_set(
         gaps = [0.0 if rival[index] == own else round(rival[index] - own, 6) for rival in rivals]
         groups.setdefault((own > 0, *gaps), []).append(pair)
     shares = {key: math.sqrt(len(group)) for key, group in groups.items()}
-    scale = _WORKING_ROWS / sum(shares.values()) if shares else 0
+    scale = size / sum(shares.values()) if shares else 0
     items = []
     for key, group in groups.items():
-        drawn = group if len(rows) <= _WORKING_ROWS else group[: math.ceil(shares[key] * scale)]
+        drawn = group if len(rows) <= size else group[: math.ceil(shares[key] * scale)]
         weight = sum(row.count for row, _ in group) / sum(row.count for row, _ in drawn)
         items += [Item(row, row.count * weight, option) for row, option in drawn]
     return items

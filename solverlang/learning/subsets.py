@@ -1,5 +1,6 @@
 """Solving a few observations jointly, as jobs that any worker can take."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -48,11 +49,11 @@ class Subsets:
         self.problem, self.depth, self.deadline = problem, depth, deadline
         self._sending, self._sendable = on_cluster(), True
 
-    def solve(self, jobs: Sequence[list[Item]]) -> Iterator[Program]:
+    def solve(self, jobs: Sequence[list[Item]], longest: float = math.inf) -> Iterator[Program]:
         """The best program for each job that has one, in order."""
         problem, done = self.problem, 0
         hints = problem.hints and Hints(problem.hints.candidates)
-        seconds = min(self.deadline.seconds * _SHARE, _LONGEST, self.deadline.remaining)
+        seconds = min(self.deadline.seconds * _SHARE, _LONGEST, longest, self.deadline.remaining)
         solve = partial(
             _solve, problem.grammar, problem.noise, hints, problem.settings, self.depth, seconds
         )

@@ -8,16 +8,16 @@ from solverlang.config import Settings
 from solverlang.deadline import Deadline
 from solverlang.errors import InputError, LiftError
 from solverlang.grammar.grammar import Grammar
-from solverlang.grammar.program import Program, bind_inputs
+from solverlang.grammar.program import Program, bind_inputs, from_numpy
 from solverlang.grammar.unrolling import Shape
 from solverlang.queries.query import MISTAKES
 from solverlang.queries.results import Status
 from solverlang.solvers.session import check
 from solverlang.synthesis import strategy
 from solverlang.synthesis.denotations import Rebinds, is_scalar, scalar_term
-from solverlang.synthesis.enumeration.productions import MOST_FILLINGS
 from solverlang.synthesis.formulas import Specification, Unknown
 from solverlang.synthesis.goals import Goal
+from solverlang.synthesis.guesses import open_holes
 from solverlang.synthesis.results import Outcome, Synthesis
 from solverlang.synthesis.strategy import Method
 from solverlang.synthesis.symbolic import Attempt
@@ -78,6 +78,8 @@ class GrammarTask:
         self.grammar, self.goal, self.depth = grammar, goal, depth
         self.settings, self.deadline, self.report = settings, deadline, report
         grammar.check()
+        result = grammar.types[grammar.start]
+        goal.examples = [e._replace(output=from_numpy(result, e.output)) for e in goal.examples]
         if not goal.examples and goal.spec is None:
             raise InputError("give examples=, spec=, or both")
         names = list(goal.examples[0].inputs) if goal.examples else None
@@ -175,13 +177,6 @@ class GrammarTask:
             lambda: points.space,
         )
 
-    def _has_open_holes(self) -> bool:
-        """Whether some number can be one that enumeration would not have guessed."""
-        holes = [slot.type for rule in self.grammar for slot in rule.slots if not slot.is_child]
-        return any(
-            kind.python is not str and (kind.size or math.inf) > MOST_FILLINGS for kind in holes
-        )
-
     def solve(self, method: str) -> Synthesis:
         if self.depth is not None and self.depth < self.shape.shallowest:
             return Synthesis(
@@ -199,7 +194,7 @@ class GrammarTask:
             and not outcome.proved
             and outcome.method != "the solver"
             and outcome.programs[0].size > _SUSPICIOUSLY_LARGE
-            and self._has_open_holes()
+            and open_holes(self.grammar) - {str}
         ):
             other = strategy.first_settled([(self._by_solver, 1)], self.deadline.within(_POLISH))
             if other.programs and other.programs[0].bits <= outcome.programs[0].bits + 1e-9:

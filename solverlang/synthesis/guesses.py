@@ -1,17 +1,19 @@
 """Likely values: constants for holes that have too many to list, and inputs to test on."""
 
 import contextlib
+import itertools
 import math
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
 from solverlang.config import Settings
 from solverlang.deadline import Deadline
 from solverlang.errors import AnnotationError, LiftError, Timeout
+from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.penalties import Penalties, least_bits
 from solverlang.queries.results import Status
 from solverlang.terms.finite import Finite
@@ -21,11 +23,12 @@ from solverlang.tracer.primitives import assume
 from solverlang.types import compounds, scalars
 from solverlang.types.base import Type
 
+_MOST_FILLINGS = 256
 _MOST_CONSTANTS = 12
 _SECONDS_FOR_A_BOUND = 1.0
 
 
-def text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
+def _text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
     """Separators in the examples, and what all their outputs have that their inputs lack."""
     rows = [
         (
@@ -78,6 +81,37 @@ def constants(kind: Type, seen: Sequence[Any]) -> list[Any]:
             ) not in found:
                 found.append(value)
     return found[: _MOST_CONSTANTS if kind.python is not str else 2 * _MOST_CONSTANTS]
+
+
+def guesser(
+    inputs: Sequence[dict[str, Any]], outputs: Sequence[Any], numbers: Iterable[int]
+) -> Callable[[Type], list[Any]]:
+    """Constants for the holes of programs that should give these outputs, after some numbers."""
+    texts = _text_constants([(row.values(), o) for row, o in zip(inputs, outputs, strict=True)])
+    counts = Counter(map(repr, outputs := outputs[:200]))
+    often = [o for o in outputs if counts[repr(o)] > 1 or len(outputs) < 3]
+    labels = {repr(o): o for o in sorted(often, key=lambda o: -counts[repr(o)])}
+    seen = [*numbers, *itertools.islice(labels.values(), 2)]
+    return lambda hole: constants(hole, texts if hole.python is str else [*texts, *seen])
+
+
+def open_holes(grammar: Grammar) -> set[type]:
+    """The classes of the holes that have too many values to list."""
+    holes = [slot.type for rule in grammar for slot in rule.slots if not slot.is_child]
+    return {kind.python for kind in holes if (kind.size or math.inf) > _MOST_FILLINGS}
+
+
+def fillings(
+    kinds: Sequence[Type], guess: Callable[[Type], list[Any]]
+) -> tuple[list[tuple[Any, ...]], list[list[Any]] | None]:
+    """Values for a rule's holes; and unless those are all that there are, each hole's pool."""
+    guessed = math.prod(kind.size or math.inf for kind in kinds) > _MOST_FILLINGS
+    pools = [
+        guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values())
+        for kind in kinds
+    ]
+    rows = list(itertools.islice(itertools.product(*pools), _MOST_FILLINGS))
+    return rows, pools if guessed else None
 
 
 def least_bits_of(kind: Type, others: Sequence[Any], settings: Settings) -> float:

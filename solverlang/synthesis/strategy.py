@@ -1,6 +1,5 @@
 """Choosing the methods for a task, and sharing its time among them."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,8 +14,8 @@ from solverlang.synthesis import guesses
 from solverlang.synthesis.cases import Cases
 from solverlang.synthesis.deepening import Deepening, linear_part
 from solverlang.synthesis.denotations import Rebinds
-from solverlang.synthesis.enumeration.columns import LARGEST
-from solverlang.synthesis.enumeration.points import Points
+from solverlang.synthesis.enumeration.constants import fitted
+from solverlang.synthesis.enumeration.points import Points, points_of
 from solverlang.synthesis.enumeration.productions import Space
 from solverlang.synthesis.enumeration.search import Found, Search
 from solverlang.synthesis.formulas import Sampler, Specification
@@ -89,27 +88,14 @@ def example_points(
                 f"the grammar's programs give {kind}, but the output of example {number} is "
                 f"{given!r:.80}"
             )
-    seen = [
-        *guesses.text_constants(
-            [(row.values(), output) for row, output in zip(rows, outputs, strict=True)]
-        ),
-        *outputs[:2],
+    points = points_of(shape, settings, depth, rows, outputs)
+    fit = fitted(points)
+    listed = [
+        value for holes in points.space.guessed.values() for _, pool in holes for value in pool
     ]
-    large = any(
-        type(value) is int and abs(value) >= LARGEST
-        for value in itertools.chain(outputs, *[row.values() for row in rows])
-    )
-    points = Points(
-        Space(
-            shape,
-            settings,
-            depth,
-            lambda hole: guesses.constants(hole, seen[: -2 if hole.python is str else None]),
-            large,
-        )
-    )
-    points.extend(rows, outputs)
-    return points
+    if fit is None or all(constant in listed for constant in fit.constants):
+        return points
+    return points_of(shape, settings, depth, rows, outputs, fit.constants)
 
 
 def from_examples(points: Points, whole: Deadline, polish: bool, report: Report) -> Method:

@@ -4,13 +4,15 @@ import heapq
 import itertools
 import math
 import random
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from solverlang.grammar.grammar import Grammar, least_heights
 from solverlang.grammar.program import Program
 from solverlang.grammar.rules import Parameter, Rule
+from solverlang.synthesis.guesses import fillings
+from solverlang.types.base import Type
 
 MOST_VALUES = 256
 _Choice = tuple[Rule, tuple[Any, ...]]  # a rule, and the values of its holes
@@ -31,6 +33,7 @@ class Derivations:
     """A grammar's programs. `weight` is a second cost of each rule, which a search may limit.
 
     They read only these `inputs`. With `fitted`, a float hole has one value, to be fitted later.
+    With `guess`, a rule whose holes have too many values gets those that it offers.
     """
 
     def __init__(
@@ -40,8 +43,9 @@ class Derivations:
         *,
         inputs: Collection[str] = (),
         fitted: bool = True,
+        guess: Callable[[Type], list[Any]] | None = None,
     ) -> None:
-        self.grammar, self.weight = grammar, weight
+        self.grammar, self.weight, self.guessed = grammar, weight, False
         self.rules = grammar.usable(inputs)
         self.heights = least_heights(self.rules)
         self.choices: dict[str, list[tuple[float, _Choice]]] = {}
@@ -49,7 +53,13 @@ class Derivations:
             self.choices[name] = []
             for rule in rules:
                 holes = [slot for slot in rule.slots if not slot.is_child]
-                for values in itertools.product(*[hole_values(rule, h, fitted) for h in holes]):
+                rows: Iterable[tuple[Any, ...]]
+                if guess is None:
+                    rows = itertools.product(*[hole_values(rule, hole, fitted) for hole in holes])
+                else:
+                    rows, pools = fillings([hole.type for hole in holes], guess)
+                    self.guessed |= pools is not None
+                for values in rows:
                     bits = sum(h.type.bits(v) for h, v in zip(holes, values, strict=True))
                     self.choices[name].append((grammar.rule_bits[rule.name] + bits, (rule, values)))
 
@@ -66,6 +76,16 @@ class Derivations:
             if lower == least:
                 return least
             least = lower
+
+    def count(self, depth: int) -> float:
+        """How many programs are at most so deep."""
+        counts = dict.fromkeys(self.choices, 0.0)
+        for _ in range(depth):
+            counts = {
+                name: min(1e30, sum(math.prod(counts[c] for c in r.children) for _, (r, _) in own))
+                for name, own in self.choices.items()
+            }
+        return counts[self.grammar.start]
 
     def _program(self, choices: Iterator[_Choice]) -> Program:
         rule, values = next(choices)

@@ -6,12 +6,14 @@ import random
 from fractions import Fraction
 from typing import Annotated
 
+import numpy as np
 import pytest
 from annotated_types import Interval
 from pairs import Expr, noise, pairs
 from support import both_solvers
 
 import solverlang as sl
+from solverlang.grammars.arithmetic import arithmetic
 from solverlang.tracer.primitives import metering
 
 Number = Annotated[int, sl.Nonterminal("Number")]
@@ -58,6 +60,11 @@ def priced(value: sl.Hole[Priced]) -> Number:
 
 def the_input(x: sl.Input[Priced]) -> Number:
     return x
+
+
+def dear(a: Number) -> Number:
+    sl.cost(0.25 if a > 1 else 2)
+    return 2 * a
 
 
 def flat(output, observed):
@@ -137,6 +144,52 @@ def test_equals_brute_force(solver, seed):
     assert fit.bits == pytest.approx(expected, abs=1e-4)
 
 
+def stepped(output, observed):
+    sl.cost(math.log2(1 + abs(output - observed)))  # which has no reading on arrays
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_listing_equals_brute_force_on_more_rows_than_its_sample(seed):
+    generator = random.Random(seed)
+    grammar = sl.Grammar(start=Number)
+    for rule in [(plus, quotient)[seed % 2], (twice, shifted, dear)[seed % 3], number, the_input]:
+        grammar.rule(weight=generator.choice([1, 2, 5]))(rule)
+    observations = [*range(20, 150), *generator.choices([1, 3, 5, 7, 8], k=60)]
+    model = (flat, stepped)[seed // 6]
+    fit = sl.learn(grammar, observations, noise=model, depth=2 + (seed < 3), method="enumerate")
+    assert fit.status == "optimal"
+    assert fit.bits == pytest.approx(brute_force(grammar, observations, model, fit.depth))
+
+
+@pytest.mark.parametrize("method", ["auto", "joint"])
+def test_what_a_rule_pays_tells_equal_programs_apart(method):
+    grammar = sl.Grammar(start=Number)
+    for rule, weight in (dear, 2), (twice, 1), (the_input, 1):
+        grammar.rule(weight=weight)(rule)
+    fit = sl.learn(grammar, [0, 2, 4, 6], depth=2, method=method)
+    assert (fit.status, fit.program.rule.name) == ("optimal", "twice")
+
+
+def test_large_constants_among_outliers():
+    generator = random.Random(0)
+    xs = np.array(generator.sample(range(-500, 500), 200))
+    ys = np.where(np.arange(200) % 4, 517 * xs - 1234, xs % 89)
+    fit = sl.learn(
+        arithmetic.without("y", "z"),
+        ys,
+        inputs=[{"x": x} for x in xs],
+        noise=lambda got, seen: sl.cost(24 * (got != seen)),
+        depth=3,
+    )
+    assert fit.status == "feasible" and fit.program(x=2**70) == 517 * 2**70 - 1234
+    assert {type(inputs["x"]) for inputs in fit.inputs} == {int}
+
+
+def test_rows_of_an_array_are_read_as_the_grammars_tuples():
+    data = [(1, 3), (4, 9), (7, 15)]
+    assert sl.learn(pairs, np.array(data), depth=4).bits == sl.learn(pairs, data, depth=4).bits
+
+
 @both_solvers
 def test_the_pairs_example(solver):
     fit = sl.learn(
@@ -161,7 +214,7 @@ def planted(count, seed=0):
 @pytest.mark.parametrize("method", ["auto", "hybrid", "ransac"])
 def test_large_noisy_data(method):
     fit = sl.learn(pairs, planted(3000)[1], noise=noise, depth=4, method=method)
-    assert fit.status == "feasible" and fit.reason
+    assert fit.status == "optimal" if method == "auto" else fit.status == "feasible" and fit.reason
     assert {fit.program(x=x) for x in range(10)} == {(x, 2 * x + 3) for x in range(10)}
     explained = sl.explain(fit.program, planted(3000)[1], noise=noise)
     assert fit.program.bits + sum(e.bits for e in explained) == pytest.approx(fit.bits)

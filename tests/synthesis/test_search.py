@@ -146,6 +146,7 @@ def test_the_solver_finds_constants():
     found = sl.synthesize(
         bitvector,
         examples=[({"x": x}, x ^ 0xDEADBEEF) for x in (987654, 77777, 2**31 + 5, 123456789)],
+        method="solver",
     )
     assert found.method == "the solver" and found.program(x=0) == 0xDEADBEEF
 

@@ -38,7 +38,7 @@ def learn_separately(
         if bits < fit.bits:
             fit.status, fit.bits = Status.FEASIBLE, bits
             fit.program, fit.explanations = found.program, explanations
-            journal.tell(found.program, bits)
+            journal.record(found.program, bits)
 
     with np.errstate(all="ignore"):
         try:

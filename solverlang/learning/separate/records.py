@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from solverlang.errors import SolverlangError
-from solverlang.queries.query import MISTAKES
-from solverlang.tracer.lines import raising_line, users_line
+from solverlang.learning.failures import raise_if_mistake
+from solverlang.tracer.lines import users_line
 from solverlang.tracer.primitives import RECORDER, Excluded, assume, checked_bits, cost
 
 HALF_NAT = 0.5 / math.log(2)  # the bits of a squared standard deviation
@@ -55,20 +55,8 @@ class Record:
         token = RECORDER.set(self)
         try:
             run(*arguments)
-        except MISTAKES as error:
-            raise SolverlangError(
-                f"{raising_line(error)}: {type(error).__name__}: {error}"
-            ) from error
-        except SolverlangError:
-            raise
-        except ValueError as error:
-            if "truth value of an array" not in str(error):
-                return False
-            raise SolverlangError(
-                f"{raising_line(error)}: with sl.Stepwise, inputs and matches are numpy arrays; "
-                "use numpy.where in place of a test"
-            ) from error
-        except (Exception, Excluded):
+        except (Exception, Excluded) as error:
+            raise_if_mistake(error)
             return False
         finally:
             RECORDER.reset(token)

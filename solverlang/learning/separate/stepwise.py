@@ -9,7 +9,8 @@ from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program, applier
 from solverlang.grammar.rules import Rule, nonterminal_of
-from solverlang.learning.problem import Noise, judge
+from solverlang.learning.failures import judge
+from solverlang.learning.problem import Noise
 from solverlang.learning.separate.unknowns import Builder, Reader, builder
 
 _BEFORE = "the state before"  # no input can have this name

@@ -8,7 +8,8 @@ from typing import Any
 from solverlang.deadline import Deadline
 from solverlang.errors import AnnotationError
 from solverlang.grammar.program import Program
-from solverlang.learning.problem import Problem, Row, judge
+from solverlang.learning.failures import judge
+from solverlang.learning.problem import Problem, Row
 from solverlang.learning.results import Explanation
 from solverlang.learning.scoring import UNEXPLAINED
 from solverlang.learning.separate.beliefs import spread

@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from solverlang.config import Settings
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
+from solverlang.grammar.unrolling import Shape
+from solverlang.synthesis.enumeration.columns import LARGEST
 from solverlang.synthesis.enumeration.productions import Production, Space
+from solverlang.synthesis.guesses import guesser
 from solverlang.terms.batch import Array
 
 Inputs = dict[str, Any]
@@ -81,3 +85,19 @@ class Points:
                 np.arange(len(self)), values[:, None], None if defined is None else defined[:, None]
             )[:, 0]
         return self._right[program]
+
+
+def points_of(
+    shape: Shape,
+    settings: Settings,
+    depth: int | None,
+    inputs: Sequence[Inputs],
+    outputs: Sequence[Any],
+    constants: Sequence[int] = (),
+) -> Points:
+    """Examples, in a space whose holes get these constants and those that the examples suggest."""
+    values = [*outputs, *[value for row in inputs for value in row.values()]]
+    large = any(type(value) is int and abs(value) >= LARGEST for value in values)
+    points = Points(Space(shape, settings, depth, guesser(inputs, outputs, constants), large))
+    points.extend(inputs, outputs)
+    return points

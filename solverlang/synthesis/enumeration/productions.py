@@ -24,7 +24,7 @@ from solverlang.synthesis.denotations import (
     regrouped,
 )
 from solverlang.synthesis.enumeration.columns import LARGEST, Column, Numbers, Objects, column_for
-from solverlang.synthesis.guesses import least_bits_of
+from solverlang.synthesis.guesses import fillings, least_bits_of
 from solverlang.terms import batch
 from solverlang.terms.batch import Array
 from solverlang.terms.rewriting import substitute
@@ -34,7 +34,6 @@ from solverlang.types.base import Type
 from solverlang.types.symbolic import term_of
 
 Key = tuple[str, int | None]  # a nonterminal, and the depth that its programs must keep within
-MOST_FILLINGS = 256
 _EXACT = 1 << 16  # costs are whole numbers of this fraction of a bit
 _FAILED = object()
 
@@ -296,13 +295,8 @@ class Space:
     def _productions(self, rule: Rule, guess: Callable[[Type], list[Any]]) -> list[Production]:
         kinds = [slot.type for slot in rule.slots if not slot.is_child]
         own = self.grammar.rule_bits[rule.name]
-        guessed = math.prod(kind.size or math.inf for kind in kinds) > MOST_FILLINGS
-        pools = [
-            guess(kind) if guessed and (kind.size or math.inf) > 16 else list(kind.values())
-            for kind in kinds
-        ]
-        rows = itertools.islice(itertools.product(*pools), MOST_FILLINGS)
-        if guessed:
+        rows, pools = fillings(kinds, guess)
+        if pools is not None:
             self.guessed[rule] = list(zip(kinds, pools, strict=True))
         return [
             Production(
@@ -310,7 +304,7 @@ class Space:
                 rule,
                 row,
                 own + sum(k.bits(v) for k, v in zip(kinds, row, strict=True)),
-                guessed,
+                pools is not None,
             )
             for row in rows
         ]
