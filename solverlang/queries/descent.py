@@ -14,6 +14,7 @@ from solverlang.terms.sorts import INT, REAL
 from solverlang.terms.term import Term, const, postorder, renamed, variable
 
 _STRIDES_BEFORE_DOUBT = 40  # doublings of the step, before asking whether there is a bottom at all
+_FIRST_TURN = 1.0  # seconds
 
 
 class Descent(NamedTuple):
@@ -47,6 +48,7 @@ class _Minimiser:
         self.session, self.constraint, self.objective = session, constraint, objective
         self.deadline, self.on_better = deadline, on_better
         self.best = Model({})
+        self._low = objective.low if objective.sort is INT else 0  # no solution is below it
 
     def improve(self, model: Model | None) -> bool:
         if model is None or model[self.objective] >= self.best[self.objective]:
@@ -67,28 +69,33 @@ class _Minimiser:
             _for_all_solutions(self.constraint, self.objective, lambda value: le(floor, value))
         ).unsat
 
-    def suggested(self) -> bool:
+    def suggested(self, seconds: float) -> bool:
         """Try the solver's own optimiser. True if it proved its answer."""
         with Session(self.session.solver, [self.constraint]) as session:
-            if self.objective.sort is not REAL and not session.optimises(self.objective):
-                return False
-            answer = session.suggest_minimum(
-                self.deadline.within(self.deadline.remaining / 2), self.objective
-            )
+            answer = session.suggest_minimum(self.deadline.within(seconds), self.objective)
         valid = answer.model is not None and (
             self.objective.sort is REAL or answer.model[self.constraint]
         )
         self.improve(answer.model if valid else None)
         return bool(valid and answer.decided)
 
-    def whole_numbers(self) -> Descent:
-        low = self.objective.low if self.objective.sort is INT else 0
+    def by_turns(self) -> Descent:
+        """Branch and bound wins by far on some linear problems, and bisection on others."""
+        seconds = _FIRST_TURN
+        while not self.suggested(min(seconds, 0.8 * self.deadline.remaining)):
+            found = self.whole_numbers(turn := self.deadline.within(seconds))
+            if found.status is Status.OPTIMAL or turn is self.deadline or not turn.expired:
+                return found
+            seconds *= 4
+        return Descent(Status.OPTIMAL, self.best)
+
+    def whole_numbers(self, deadline: Deadline) -> Descent:
         stride, strides = 1, 0
-        while (value := self.best[self.objective]) > low:
+        while (value := self.best[self.objective]) > (low := self._low):
             target = max(
                 value - stride, (low + value - 1) // 2 if low > -math.inf else value - stride
             )
-            answer = self.session.check(self.deadline, [_at_most(self.objective, target)])
+            answer = self.session.check(deadline, [_at_most(self.objective, target)])
             if not answer.decided:
                 return Descent(Status.FEASIBLE, self.best, answer.reason)
             if self.improve(answer.model):
@@ -96,7 +103,7 @@ class _Minimiser:
                 if low == -math.inf and strides == _STRIDES_BEFORE_DOUBT and self.unbounded():
                     return Descent(Status.UNBOUNDED)
             else:
-                low = target + 1
+                self._low = target + 1
         return Descent(Status.OPTIMAL, self.best)
 
     def reals(self) -> Descent:
@@ -141,6 +148,9 @@ def minimum(
             return Descent(Status.UNSAT if first.decided else Status.UNKNOWN, None, first.reason)
         search.best = first.model
         on_better(first.model)
-        if search.suggested():
-            return Descent(Status.OPTIMAL, search.best)
-        return search.reals() if objective.sort is REAL else search.whole_numbers()
+        if objective.sort is REAL:
+            proved = search.suggested(deadline.remaining / 2)
+            return Descent(Status.OPTIMAL, search.best) if proved else search.reals()
+        with Session(solver, [constraint]) as probe:
+            linear = probe.optimises(objective)
+        return search.by_turns() if linear else search.whole_numbers(deadline)

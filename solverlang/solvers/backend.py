@@ -49,11 +49,11 @@ class Backend(ABC):
         """After a False check: enough of its assumptions to keep it False."""
         return list(assumptions)
 
-    def minimize(self, objective: Term) -> bool | None:
+    def minimize(self, objective: Term, seconds: float) -> bool | None:
         """Let the solver's own optimiser, if it has one, prepare a model with a low objective.
 
         Returns True if that model is proved optimal, False if it is only a candidate, and
-        None if there is no such model.
+        None if there is no such model. The process is killed soon after so many seconds.
         """
         return None
 

@@ -22,7 +22,7 @@ from solverlang.terms.build import (
 from solverlang.terms.rewriting import Model, rebuilt
 from solverlang.terms.semantics import LAST_CHARACTER
 from solverlang.terms.sorts import INT, STRING
-from solverlang.terms.term import TRUE, Term, variable
+from solverlang.terms.term import TRUE, Term, postorder, variable
 
 _NONE, _ZERO = integer(-1), integer(0)
 
@@ -79,7 +79,9 @@ def _substring(text: Row, start: Term, count: Term) -> Row:
     valid = all_of([le(_ZERO, start), lt(start, text.length), lt(_ZERO, count)])
     length = ite(valid, minimum(count, sub(text.length, start)), _ZERO)
     most = min(len(text.codes) - max(0, start.low), count.high)
-    return _cut(length, [text.at(add(start, integer(i))) for i in range(max(0, most))])
+    codes = [text.at(add(start, integer(i))) for i in range(max(0, most))]
+    ends_itself = start.low >= 0 and count.low >= most  # where the text does
+    return Row(length, tuple(codes)) if ends_itself else _cut(length, codes)
 
 
 def _find(text: Row, part: Row, start: Term) -> Term:
@@ -156,6 +158,10 @@ _RULES: dict[ops.Operator, Any] = {
 }
 
 
+def _pieces(text: Term) -> tuple[Term, ...]:
+    return text.args[-2:] if text.op in (ops.ITE, ops.CONCAT) else ()
+
+
 class TextAsCharacters(Encoding):
     def _leaf(self, term: Term) -> Any:
         if term.sort is not STRING:
@@ -165,7 +171,25 @@ class TextAsCharacters(Encoding):
         codes = [variable("code", INT, 0, LAST_CHARACTER) for _ in range(term.high)]
         return _cut(variable("length", INT, term.low, term.high), codes)
 
-    def _application(self, term: Term, args: list[Term]) -> Any:
+    def _has(self, whole: Term, code: Term) -> Term:
+        """A character is in one of the pieces, wherever they have moved to."""
+        rows: dict[Term, Any] = self.encoded
+        found: dict[Term, Term] = {}
+        for term in postorder([whole], (), _pieces):
+            if not (inside := [found[piece] for piece in _pieces(term)]):
+                found[term] = any_of(eq(own, code) for own in rows[term].codes)
+            else:
+                found[term] = (
+                    ite(rows[term.args[0]], *inside) if term.op is ops.ITE else or_(*inside)
+                )
+        return found[whole]
+
+    def _application(self, term: Term, args: list[Any]) -> Any:
+        if term.op is ops.CONTAINS and term.args[1].low == term.args[1].high == 1:
+            return self._has(term.args[0], args[1].codes[0])
+        if term.sort is STRING and term.low == term.high:
+            row = _RULES[term.op](*args)
+            return Row(integer(term.low), tuple(map(row.code, range(term.low))))
         if term.sort is STRING or term.args[0].sort is STRING:
             return _RULES[term.op](*args)
         return rebuilt(term, args)

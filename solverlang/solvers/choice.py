@@ -9,7 +9,7 @@ from solverlang.terms import operators as ops
 
 Goal = Literal["check", "minimize", "soft"]
 Stages = tuple[str, ...]  # the names of the encodings to apply, in order
-_LONGEST_TEXT = 300
+_LONGEST_TEXT = 500
 _WIDEST_INTEGER = 1 << 300
 _ERRATIC = {Theory.STRINGS, Theory.NONLINEAR, Theory.QUANTIFIERS, Theory.FLOATS}
 _PATIENCE = 0.5  # seconds that the first solver has to itself on an erratic theory
@@ -59,10 +59,10 @@ def _ranking(census: Census, goal: Goal) -> list[str]:
     names = ["cvc5", "z3"] if Theory.STRINGS in theories else ["z3", "cvc5"]
     if Theory.BITS in theories or Theory.FLOATS in theories:
         names.insert(0, "bitwuzla")
-    if goal == "minimize" and census.linear_program:
-        names.insert(0, "highs")
     if goal == "soft" or census.suits_clauses:
         names.insert(0, "sat")
+    if goal == "minimize" and census.linear_program:
+        names.insert(0, "highs")
     return [name for name in names if registry.is_installed(name)]
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from solverlang.solvers.remote import Remote
 
 _LONGEST_WAIT = 3600.0
+_OPTIMISERS_SHARE = 0.7  # of its time, which leaves enough to start up and hand over its best
 _HEAD_START = 0.5  # seconds for a portfolio's first solver, before the rest go to a cluster
 
 
@@ -196,7 +197,8 @@ class Session:
         if FALSE in self._assertions:
             return Answer(True)
         asserted, numbers = self._number(list(self._assertions)), self._number(operands)
-        request = Request(None, "", self._rows, asserted, goal, numbers, list(weights))
+        seconds = _OPTIMISERS_SHARE * deadline.remaining
+        request = Request(None, "", self._rows, asserted, goal, numbers, list(weights), seconds)
         plans = choose(self.solver, self._census, goal)
         plans.sort(key=lambda plan: plan.solver in self._given_up)
         if self.solver == "portfolio" and current_settings().executor != LOCAL:

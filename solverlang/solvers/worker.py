@@ -31,6 +31,7 @@ class Request(NamedTuple):
     goal: Goal
     operands: list[int]
     weights: list[int]
+    seconds: float
 
 
 class Reply(NamedTuple):
@@ -72,7 +73,7 @@ class _Problem:
             )
             return Reply("optimal" if found else "unsat")
         if request.goal == "minimize":
-            proved = self.backend.minimize(operands[0])
+            proved = self.backend.minimize(operands[0], request.seconds)
             if proved is not None:
                 return Reply("optimal" if proved else "sat", self._model())
             operands = []

@@ -58,6 +58,12 @@ def modulo(a: Bounded, b: Bounded) -> Interval:
     return 0, largest
 
 
+def substring(text: Bounded, start: Bounded, count: Bounded) -> Interval:
+    """The bounds of a string are those of its length."""
+    least = min(text.low - start.high, count.low) if start.low >= 0 else 0
+    return max(0, least), max(0, min(text.high - max(start.low, 0), count.high))
+
+
 def signed_width(a: Bounded) -> int:
     """The fewest bits that hold every value of a bounded integer in two's complement."""
     return int(max(a.high, -a.low - 1, 0)).bit_length() + 1

@@ -108,7 +108,7 @@ FROM_BITS = Op("from_bits", "ubv_to_int", INT, lambda _, a: a, lambda n, a: n.na
 
 CONCAT = Op("concat", "str.++", STRING, lambda _, a, b: a + b, interval=intervals.add)
 LENGTH = Op("length", "str.len", INT, lambda _, a: len(a), interval=lambda s: (s.low, s.high))
-SUBSTRING = Op("substring", "str.substr", STRING, lambda _, s, i, n: s[i : i + n] if i >= 0 and n > 0 else "", interval=lambda s, i, n: (0, max(0, min(s.high - max(i.low, 0), n.high))))
+SUBSTRING = Op("substring", "str.substr", STRING, lambda _, s, i, n: s[i : i + n] if i >= 0 and n > 0 else "", interval=intervals.substring)
 FIND = Op("find", "str.indexof", INT, lambda _, s, t, i: s.find(t, i) if 0 <= i <= len(s) else -1, interval=lambda s, t, _: (-1, max(-1, s.high - t.low)))
 CONTAINS = Op("contains", "str.contains", BOOL, lambda _, s, t: t in s)
 PREFIX = Op("prefix", "str.prefixof", BOOL, lambda _, t, s: s.startswith(t))

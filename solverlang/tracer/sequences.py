@@ -205,7 +205,7 @@ def slice_bounds(part: slice, size: Term) -> tuple[Term, Term]:
         clipped(part.start, low if step > 0 else high),
         clipped(part.stop, high if step > 0 else low),
     )
-    if step == 1 and part.stop is None and type(part.start) is int and part.start >= 0:
+    if step == 1 and type(part.start) is int and part.start >= 0:
         start = integer(part.start)  # past the end the slice is empty wherever it starts
     span = maximum(sub(stop, start) if step > 0 else sub(start, stop), ZERO)
     return start, apply(DIV, add(span, integer(abs(step) - 1)), integer(abs(step)))

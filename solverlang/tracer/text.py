@@ -116,13 +116,24 @@ def _stepped(whole: Any, start: Any, count: Any, step: int) -> Any:
     return "".join(whole[start + turn * step] for turn in range(count))
 
 
+def one_character(piece: Term) -> Term:
+    """A piece that has one character on this path, as a term that has one on every path.
+
+    Text that is built from such terms has a known length, and so its characters have known places.
+    """
+    if piece.low == 1:
+        return piece
+    return apply(ops.SUBSTRING, apply(ops.CONCAT, piece, const(" ", STRING)), ZERO, ONE)
+
+
 def get_item(whole: Value, index: Value) -> Value:
     text, size = term(whole), apply(ops.LENGTH, term(whole))
     if type(index) is not slice:
         at = sequences.position(index, size, "string index out of range")
         if type(whole) is str and len(whole) <= _MOST_SPELLED_OUT:
             return sequences.select(tuple(whole), at)
-        return wrap(apply(ops.SUBSTRING, text, at, ONE))
+        piece = apply(ops.SUBSTRING, text, at, ONE)
+        return wrap(one_character(piece) if text.high < math.inf else piece)
 
     def part_of(part: slice) -> Value:
         start, count = sequences.slice_bounds(part, size)

@@ -1,11 +1,16 @@
 """Every solver, through the one protocol."""
 
+import contextlib
+import itertools
 import os
+import random
 import subprocess
 import sys
 import textwrap
+from typing import Annotated
 
 import pytest
+from annotated_types import Interval
 from support import needs
 
 import solverlang as sl
@@ -101,3 +106,24 @@ def test_a_package_adds_a_back_end_through_an_entry_point(tmp_path):
     subprocess.run(
         [sys.executable, "-c", textwrap.dedent(script)], env=environment, cwd=tmp_path, check=True
     )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_highs_agrees_with_brute_force_on_look_ups(seed):
+    generator = random.Random(seed)
+    prices = [[generator.randint(-9, 9) for _ in range(5)] for _ in range(3)]
+    gap, cap = generator.randint(-1, 1), generator.randint(0, 9)
+    Place = Annotated[int, Interval(ge=-1, le=3)]
+
+    def price(a: Place, b: Place, c: Place):
+        assert a != b + gap and b != c and a != -a
+        assert a == 2 or c < 1 or a + b + c > cap
+        return prices[0][a] + prices[1][b] + (prices[2][c] if a < b else max(c, 1))
+
+    allowed = []
+    for row in itertools.product(range(-1, 4), repeat=3):
+        with contextlib.suppress(AssertionError):
+            allowed.append(price(*row))
+    assert sl.minimize(price, solver="highs").objective == min(allowed)
+    assert sl.maximize(price, solver="highs").objective == max(allowed)
+    assert len(list(sl.solutions(price, solver="highs"))) == len(allowed)

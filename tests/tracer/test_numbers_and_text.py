@@ -2,6 +2,7 @@
 
 import math
 import operator
+import random
 from fractions import Fraction
 from typing import Annotated
 
@@ -216,6 +217,28 @@ def case_wrong_format_specification(a: int):
 @cases(globals())
 def test_agrees_with_cpython(function):
     assert_exact(function)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scans_of_longer_text_agree_with_cpython(seed):
+    generator = random.Random(seed)
+
+    def word(*lengths):
+        return "".join(generator.choices("aab", k=generator.choice(lengths)))
+
+    text, old, new, most = word(0, 5, 9), word(1, 2, 3), word(0, 1, 3), generator.randint(-1, 2)
+
+    def results(s):
+        changed = s.replace(old, new, most)
+        return changed, "b" in changed, s.split(old, most), s.count(old, 1), s[2:7], s[::-1]
+
+    expected = results(text)
+
+    def agrees(s: Annotated[str, MaxLen(9)]):
+        sl.assume(s == text)
+        assert results(s) == expected
+
+    assert sl.verify(agrees).status == "proved"
 
 
 def test_wrapping_integers_are_plain_values():

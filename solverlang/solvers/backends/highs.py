@@ -1,18 +1,23 @@
 """Bounded integer linear programs, for HiGHS."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from solverlang.solvers.backend import Backend, Undecided
 from solverlang.solvers.theories import Theory
 from solverlang.terms import intervals
 from solverlang.terms import operators as ops
+from solverlang.terms.build import not_
 from solverlang.terms.operators import CONST, VAR
-from solverlang.terms.rewriting import Model
+from solverlang.terms.rewriting import Model, conjuncts
 from solverlang.terms.sorts import BOOL, INT
 from solverlang.terms.term import Term, postorder
 
 Linear = dict[int, int]  # coefficients by column; the key _ONE holds the constant
 _ONE = -1
+_MOST_VALUES = 128
+_ALREADY_LINEAR = (VAR, ops.ADD, ops.SUB, ops.MUL)
 _LARGEST = 1e6  # with HiGHS's tolerance of 1e-8 below, no rounding can change an integer
 
 
@@ -24,12 +29,23 @@ def _combined(*parts: tuple[int, Linear]) -> Linear:
     return total
 
 
+class _Table(NamedTuple):
+    """A term's value for each value of its only unknown."""
+
+    name: Term
+    values: Sequence[int]
+
+
 def _negated(truth: Linear) -> Linear:
     return _combined((1, {_ONE: 1}), (-1, truth))
 
 
 class Highs(Backend):
-    """Every term becomes a linear form, and a formula a form that is 0 or 1."""
+    """Every term becomes a linear form, and a formula a form that is 0 or 1.
+
+    A test or a look-up on one unknown with few values is a sum over a 0-1 column for each value.
+    Its relaxation is exact, where that of a chain of comparisons says next to nothing.
+    """
 
     package = "highspy"
     supports = frozenset([Theory.INTEGERS])
@@ -40,6 +56,8 @@ class Highs(Backend):
         self._columns: list[tuple[int, int]] = []
         self._rows: list[Linear] = []  # each is at most zero
         self._solution: list[float] = []
+        self._tables: dict[Term, _Table | None] = {}
+        self._indicators: dict[Term, list[Linear]] = {}
 
     def _column(self, low: int = 0, high: int = 1) -> Linear:
         self._columns.append((low, high))
@@ -74,8 +92,6 @@ class Highs(Backend):
 
     def _translate(self, term: Term, args: list[Linear]) -> Linear:
         op = term.op
-        if term.sort is INT and max(-term.low, term.high) > _LARGEST:
-            raise Undecided(f"it is exact only on integers bounded by {_LARGEST:,.0f}")
         if op is CONST:
             return {_ONE: int(term.value)}
         if op is VAR:
@@ -100,15 +116,65 @@ class Highs(Backend):
             return self._all([self._at_most(*term.args), self._at_most(*term.args[::-1])])
         raise Undecided(f"{op.name} is not linear")
 
+    def _tabulate(self, term: Term) -> _Table | None:
+        if term.op is VAR:
+            few = term.sort is INT and term.high - term.low < _MOST_VALUES
+            return _Table(term, range(term.low, term.high + 1)) if few else None
+        tables = {arg: self._tables[arg] for arg in term.args if arg.op is not CONST}
+        known = [table for table in tables.values() if table]
+        if not known or len(known) < len(tables) or len({table.name for table in known}) > 1:
+            return None
+        count = len(known[0].values)
+        columns = [t.values if (t := tables.get(arg)) else [arg.value] * count for arg in term.args]
+        rows = zip(*columns, strict=True)
+        return _Table(known[0].name, [term.op.fold(0, *term.value, *row) for row in rows])
+
+    def _table(self, root: Term) -> _Table | None:
+        for term in postorder([root], self._tables):
+            self._tables[term] = self._tabulate(term)
+        return self._tables[root]
+
+    def _sum_over(self, name: Term, weights: Sequence[int]) -> Linear:
+        if name not in self._indicators:
+            values, form = range(name.low, name.high + 1), self._form(name)
+            self._indicators[name] = [self._column() for _ in values]
+            for total, parts in ({_ONE: 1}, [1] * len(values)), (form, values):
+                gap = _combined((1, total), (-1, self._sum_over(name, parts)))
+                self._rows += [gap, _combined((-1, gap))]
+        return _combined(*zip(map(int, weights), self._indicators[name], strict=True))
+
+    def _looked_up(self, term: Term) -> _Table | None:
+        return None if term.op in _ALREADY_LINEAR else self._tables[term]
+
     def _form(self, root: Term) -> Linear:
-        for term in postorder([root], self._forms):
-            self._forms[term] = self._translate(term, [self._forms[arg] for arg in term.args])
+        self._table(root)
+        for term in postorder([root], self._forms, lambda t: () if self._looked_up(t) else t.args):
+            if term.sort is INT and max(-term.low, term.high) > _LARGEST:
+                raise Undecided(f"it is exact only on integers bounded by {_LARGEST:,.0f}")
+            if table := self._looked_up(term):
+                self._forms[term] = self._sum_over(*table)
+            elif term not in self._forms:
+                self._forms[term] = self._translate(term, [self._forms[arg] for arg in term.args])
         return self._forms[root]
 
-    def add(self, formulas: Sequence[Term]) -> None:
-        self._rows += [_negated(self._form(formula)) for formula in formulas]
+    def _differ(self, a: _Table, b: _Table) -> None:
+        for value in set(a.values) & set(b.values):
+            both = [(1, self._sum_over(t.name, [v == value for v in t.values])) for t in (a, b)]
+            self._rows.append(_combined((-1, {_ONE: 1}), *both))
 
-    def _solve(self, extra: list[Linear], objective: Linear) -> bool:
+    def add(self, formulas: Sequence[Term]) -> None:
+        for formula in formulas:
+            denied = conjuncts(not_(formula))  # one row says that they do not all hold
+            if len(denied) == 1 and denied[0].op is ops.EQ:
+                a, b = map(self._table, denied[0].args)
+                if a and b:
+                    self._differ(a, b)
+                    continue
+            parts = [(-1, _negated(self._form(part))) for part in denied]
+            self._rows.append(_combined((1, {_ONE: 1}), *parts))
+
+    def _solve(self, extra: list[Linear], objective: Linear, seconds: float) -> bool | None:
+        """True if solved, False if time ran out on a solution, and None if there is none."""
         import highspy
 
         highs = highspy.Highs()
@@ -117,6 +183,7 @@ class Highs(Backend):
             "mip_rel_gap": 0.0,
             "mip_feasibility_tolerance": 1e-8,
             "threads": 1,
+            "time_limit": seconds,
         }
         for option, value in options.items():
             highs.setOptionValue(option, value)
@@ -130,16 +197,19 @@ class Highs(Backend):
             )
         highs.run()
         status = highs.getModelStatus()
-        if status not in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible):
+        if status == highspy.HighsModelStatus.kInfeasible:
+            return None
+        if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
             raise Undecided(highs.modelStatusToString(status))
         self._solution = list(highs.getSolution().col_value)
         return bool(status == highspy.HighsModelStatus.kOptimal)
 
     def check(self, assumptions: Sequence[Term]) -> bool:
-        return self._solve([_negated(self._form(term)) for term in assumptions], {})
+        rows = [_negated(self._form(term)) for term in assumptions]
+        return self._solve(rows, {}, math.inf) is not None
 
-    def minimize(self, objective: Term) -> bool | None:
-        return self._solve([], self._form(objective)) or None
+    def minimize(self, objective: Term, seconds: float) -> bool | None:
+        return self._solve([], self._form(objective), seconds)
 
     def model(self) -> Model:
         names = {name: next(iter(form)) for name, form in self._forms.items() if name.op is VAR}

@@ -40,7 +40,7 @@ class Z3(SmtLibBackend):
         z3, context = _library()
         return str(z3.Z3_eval_smtlib2_string(context.ref(), commands))
 
-    def minimize(self, objective: Term) -> bool | None:
+    def minimize(self, objective: Term, seconds: float) -> bool | None:
         if self.theories - {Theory.INTEGERS, Theory.REALS}:
             return None
         self.pending += [

@@ -5,7 +5,7 @@ when the string's length is bounded.
 """
 
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,7 @@ from solverlang.tracer.state import current
 from solverlang.types.symbolic import SymAtom, Symbolic, SymStr, Union, Unprintable, Value, wrap
 
 _LAST_IN_PYTHON = 0x10FFFF
+_LONGEST_SCANNED = 250
 refuse = intrinsic()(splitting.refuse)
 
 
@@ -77,7 +78,7 @@ def _from_code(code: Value) -> Value:
     term = sequences.index_term(code)
     if term.high - term.low < 128:
         return splitting.split_term(term, chr, "chr")
-    return wrap(apply(ops.FROM_CODE, term))
+    return wrap(text.one_character(apply(ops.FROM_CODE, term)))
 
 
 @in_python(chr)
@@ -174,12 +175,43 @@ def _words(whole: str, most: int) -> list[str]:
     return words
 
 
+@intrinsic()
+def _scannable(whole: Value, wanted: Value) -> bool:
+    """Whether to go through a text once, at known places. Solvers do far better with that than
+    with a search in what each search before it has left.
+    """
+    return type(wanted) is str and wanted != "" and text.term(whole).high <= _LONGEST_SCANNED
+
+
+@intrinsic()
+def _holds_at(whole: Value, place: int, wanted: str) -> Value:
+    window = apply(ops.SUBSTRING, text.term(whole), integer(place), integer(len(wanted)))
+    return wrap(eq(window, text.term(wanted)))
+
+
+def _scan(whole: str, wanted: str, most: int) -> Iterator[tuple[str, bool, bool]]:
+    """Each character, whether an occurrence starts there, and whether it is outside them all."""
+    rest = found = 0
+    for place in range(len(whole)):
+        starts = not rest and found != most and _holds_at(whole, place, wanted)
+        yield whole[place], starts, not (starts or rest)
+        rest = len(wanted) - 1 if starts else rest - 1 if rest else 0
+        found += starts if most >= 0 else 0
+
+
 @method(str.split)
 def _split(whole: str, sep: Any = None, maxsplit: int = -1) -> list[str]:
     if sep is None:
         return _words(whole, maxsplit)
     if not sep:
         raise ValueError("empty separator")
+    if _scannable(whole, sep):
+        parts, part = [], ""
+        for character, starts, outside in _scan(whole, sep, maxsplit):
+            if starts:
+                parts.append(part)
+            part = part + character if outside else ""
+        return [*parts, part]
     parts, count = [], 0
     while count != maxsplit and sep in whole:
         part, _, whole = whole.partition(sep)
@@ -191,6 +223,8 @@ def _split(whole: str, sep: Any = None, maxsplit: int = -1) -> list[str]:
 @method(str.count)
 def _count(whole: str, wanted: str, start: Any = None, end: Any = None) -> int:
     _, part, valid = _window(whole, start, end)
+    if _scannable(part, wanted):
+        return sum([1 if starts else 0 for _, starts, _ in _scan(part, wanted, -1)])
     return 0 if not valid else len(part.split(wanted)) - 1 if wanted else len(part) + 1
 
 
@@ -198,6 +232,11 @@ def _count(whole: str, wanted: str, start: Any = None, end: Any = None) -> int:
 def _replace(whole: str, old: str, new: str, count: int = -1) -> Any:
     if count == 1:
         return _solver(ops.REPLACE, whole, old, new)
+    if _scannable(whole, old):
+        if len(old) == 1:  # no piece is left out, so with a `new` of one character none moves
+            return "".join([new if starts else c for c, starts, _ in _scan(whole, old, count)])
+        pieces = _scan(whole, old, count)
+        return "".join([new if starts else c if outside else "" for c, starts, outside in pieces])
     if old:
         return new.join(whole.split(old, count))
     cut = len(whole) + 1 if count < 0 else count
