@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import solverlang as sl
 from solverlang.cli import add_subcommands, print_json
 from solverlang.domains.equivalence.sets import SETS
+from solverlang.files import figure_format
 
 if TYPE_CHECKING:
     from solverlang.neural.eqnet import Corpus
@@ -97,14 +98,15 @@ def _train(parser: ArgumentParser) -> Run:
     _declare(parser)
     parser.add_argument("--model", choices=MODELS, default="lanes")
     parser.add_argument("--out", metavar="MODEL", help="save the model here")
-    parser.add_argument("--plot", metavar="PNG", help="draw the unseen classes' vectors by PCA")
+    parser.add_argument("--plot", metavar="FILE", help="draw the unseen classes' vectors by PCA")
 
     def run(arguments: Namespace) -> None:
         if arguments.out and arguments.model == "evaluation":
             raise sl.InputError("evaluation at random points learns nothing, so leave out --out")
-        for path in filter(None, (arguments.out, arguments.plot)):
-            if not os.path.isdir(os.path.dirname(os.path.abspath(path))):
-                raise sl.InputError(f"{path}: cannot be written, as its folder does not exist")
+        if arguments.out and not os.path.isdir(os.path.dirname(os.path.abspath(arguments.out))):
+            raise sl.InputError(f"{arguments.out}: cannot be written, as its folder does not exist")
+        if arguments.plot:
+            figure_format(arguments.plot)  # so that a bad name is refused before the work
         corpus = _corpus(arguments)
         from solverlang.domains.equivalence import experiment
         from solverlang.neural.eqnet import plot

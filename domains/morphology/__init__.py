@@ -2,7 +2,8 @@
 
 from solverlang.domains.morphology.evaluation import accuracy, evaluate, suffix_lengths
 from solverlang.domains.morphology.model import Morphology, learn
-from solverlang.domains.morphology.tables import Table, english_verbs, read
+from solverlang.domains.morphology.table_files import english_verbs, read
+from solverlang.domains.morphology.tables import Table
 
 __all__ = [
     "Morphology",

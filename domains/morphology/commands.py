@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import solverlang as sl
 from solverlang.cli import add_subcommands, print_json
-from solverlang.domains.morphology import features, tables
+from solverlang.domains.morphology import features, table_files, tables
 from solverlang.domains.morphology.evaluation import evaluate
 from solverlang.domains.morphology.model import GRAMMARS, Learned, Morphology, learn
 from solverlang.domains.morphology.tables import Table
@@ -16,6 +16,13 @@ from solverlang.domains.morphology.tables import Table
 Run = Callable[[Namespace], int | None]
 _SHOWN_EXCEPTIONS, _LEAST_SHOWN = 8, 1e-4
 _TABLE = "a header, then a lexeme's name and its forms in each row; or a UniMorph file"
+
+
+def _read(path: str) -> Table:
+    table = table_files.read(path)
+    if table.skipped:
+        print(f"{path}: left out as not forms: {', '.join(table.skipped)}", file=sys.stderr)
+    return table
 
 
 def _exceptions(table: Table, learned: Learned) -> tuple[list[dict[str, str]], float]:
@@ -71,7 +78,7 @@ def demo(_: ArgumentParser) -> Run:
     """Learn the rules of English verbs from the table that ships with solverlang."""
 
     def run(_: Namespace) -> None:
-        table, began = tables.english_verbs(), time.monotonic()
+        table, began = table_files.english_verbs(), time.monotonic()
         print(
             f"Learning rules, stems and exceptions from {len(table.lexemes):,} English verbs...",
             flush=True,
@@ -107,7 +114,7 @@ def _learn(parser: ArgumentParser) -> Run:
     parser.add_argument("--json", action="store_true")
 
     def run(arguments: Namespace) -> None:
-        table = tables.read(arguments.table)
+        table = _read(arguments.table)
         used = {sound for word in table.words for sound in word}
         sounds = features.read(arguments.features, used) if arguments.features else None
         model, fit = learned = learn(
@@ -152,7 +159,7 @@ def _add_forms(parser: ArgumentParser, column: str, table: str) -> None:
 
 
 def _table(model: Morphology, path: str) -> Table:
-    table = tables.read(path)
+    table = _read(path)
     if table.spelling.spaced != model.spelling.spaced:
         written = table.spelling.write
         table = table._replace(

@@ -9,7 +9,17 @@ from solverlang.terms import operators as ops
 from solverlang.terms.build import and_, any_of, apply, bits, eq, not_
 from solverlang.terms.sorts import ATOM
 from solverlang.terms.term import FALSE, TRUE, Term, const
-from solverlang.tracer import arithmetic, calls, native, objects, sequences, splitting, tables, text
+from solverlang.tracer import (
+    arithmetic,
+    calls,
+    native,
+    objects,
+    sequence_operators,
+    sequences,
+    splitting,
+    tables,
+    text,
+)
 from solverlang.tracer.state import current
 from solverlang.types.merging import atom_term, is_record, text_term
 from solverlang.types.symbolic import (
@@ -155,7 +165,7 @@ def binary(name: str, a: Value, b: Value) -> Value:
         symbolic = isinstance(a, Scalar) or isinstance(b, Scalar)
         result = arithmetic.binary(name, a, b) if symbolic else NotImplemented
         return native.operate(NATIVE[name], a, b) if result is NotImplemented else result
-    for rules in (sequences, text):
+    for rules in (sequence_operators, text):
         if (result := rules.binary(name, a, b)) is not NotImplemented:
             return result
     if type(a) in _CHOICES or type(b) in _CHOICES:
@@ -235,7 +245,7 @@ def compare(name: str, a: Value, b: Value) -> Value:
                 test = current().decide(_identical(a, b))
                 return wrap(test if name == "Is" else not_(test))
             return name == "IsNot"
-        found = sequences.contains(b, a)
+        found = sequence_operators.contains(b, a)
         return found if name == "In" else negation(found)
     if type(a) in PLAIN and type(b) in PLAIN:
         return NATIVE[name](a, b)
@@ -244,7 +254,7 @@ def compare(name: str, a: Value, b: Value) -> Value:
         base = _MIRRORED[name] if swap else "Eq" if name == "NotEq" else name
         if (term := _scalar_order(base, b, a) if swap else _scalar_order(base, a, b)) is not None:
             return wrap(not_(term) if name == "NotEq" else term)
-    elif (result := sequences.compare(name, a, b)) is not NotImplemented:
+    elif (result := sequence_operators.compare(name, a, b)) is not NotImplemented:
         return result
     if type(a) in _CHOICES or type(b) in _CHOICES:
         return _split_either(compare, name, a, b)

@@ -33,9 +33,10 @@ from solverlang.tracer.iteration import as_tuple, iterate
 from solverlang.tracer.objects import delete_attribute, get_attribute, is_instance
 from solverlang.tracer.operators import binary, compare, in_place, negation, unary
 from solverlang.tracer.places import Cell, Name, Slot
-from solverlang.tracer.sequences import append, delete_item, get_item, set_item
+from solverlang.tracer.sequences import append
 from solverlang.tracer.splitting import refuse
 from solverlang.tracer.state import current
+from solverlang.tracer.subscripts import delete_item, get_item, set_item
 from solverlang.tracer.text import formatted, joined
 from solverlang.types import contents
 from solverlang.types.symbolic import UNBOUND, Sentinel, Union, Value

@@ -1,4 +1,4 @@
-"""Tuples, lists and deques with symbolic items, indices or lengths; and subscripts in general."""
+"""Tuples, lists and deques with symbolic items, indices or lengths."""
 
 import operator
 from collections import deque
@@ -6,31 +6,24 @@ from typing import Any
 
 from solverlang.terms.build import (
     add,
-    all_of,
-    and_,
-    any_of,
     apply,
     eq,
-    implies,
     integer,
     ite,
     le,
     lt,
     maximum,
     minimum,
-    not_,
     or_,
     sub,
 )
-from solverlang.terms.operators import CONST, DIV, MUL
-from solverlang.terms.term import FALSE, TRUE, Term
+from solverlang.terms.operators import CONST, DIV
+from solverlang.terms.term import TRUE, Term
 from solverlang.tracer import (
     arithmetic,
     calls,
-    iteration,
     native,
     objects,
-    operators,
     splitting,
     tables,
     text,
@@ -41,7 +34,6 @@ from solverlang.types import contents
 from solverlang.types.contents import SEQUENCES, TABLES, sequence, slots_and_length
 from solverlang.types.merging import merge, merge_all
 from solverlang.types.symbolic import (
-    Scalar,
     SymAtom,
     Symbolic,
     SymStr,
@@ -52,8 +44,6 @@ from solverlang.types.symbolic import (
     term_of,
     wrap,
 )
-
-_MOST_HALVES = 32
 
 
 def kind_of(value: Value) -> Any:
@@ -235,259 +225,12 @@ def sliced(items: Value, part: slice) -> Value:
     return sequence(tuple(picked), count)
 
 
-def get_item(container: Value, index: Value) -> Value:
-    kind = type(container)
-    if type(index) is int and (
-        kind is tuple or kind is str or (kind is list and len(container) > 1)
-    ):
-        return container[index]
-    if isinstance(container, type) or (kind.__module__ == "typing" and native.is_concrete(index)):
-        return native.operate(operator.getitem, container, index)
-    if method := objects.python_method(container, "__getitem__"):
-        return calls.call(method, container, index)
-    return builtin_item(container, index)
-
-
-def builtin_item(container: Value, index: Value) -> Value:
-    if (base := kind_of(container)) is not None:
-        if type(index) is Union:
-            return splitting.split(index, lambda option: builtin_item(container, option))
-        items = items_of(splitting.narrowed(container))
-        if type(index) is slice and base is not deque:
-            return made(base, with_plain_step(index, lambda part: sliced(items, part)))
-        slots, size = slots_and_length(items)
-        return select(slots, position(index, size))
-    if type(container) is Union or type(container) is SymAtom:
-        return splitting.split(container, lambda option: get_item(option, index))
-    if isinstance(container, dict):
-        return tables.get_item(container, index)
-    if type(container) is SymStr or (type(container) is str and not native.is_concrete(index)):
-        return text.get_item(container, index)
-    if (
-        type(container) in (range, bytes)
-        and isinstance(index, Scalar)
-        and len(container) <= splitting.MOST_CASES
-    ):
-        return builtin_item(tuple(container), index)
-    return native.operate(operator.getitem, container, index)
-
-
-def set_item(container: Value, index: Value, value: Value) -> None:
-    if type(container) is Union or type(container) is SymAtom:
-        splitting.split(container, lambda option: set_item(option, index, value))
-    elif method := objects.python_method(container, "__setitem__"):
-        calls.call(method, container, index, value)
-    else:
-        set_builtin_item(container, index, value)
-
-
-def set_builtin_item(container: Value, index: Value, value: Value) -> None:
-    if isinstance(container, dict):
-        tables.set_item(container, index, value)
-    elif not isinstance(container, SEQUENCES):
-        _change_natively("__setitem__", container, index, value)
-    elif type(index) is slice:
-        _splice(container, index, iteration.as_tuple(value))
-    elif type(index) is int and contents.hidden(container) is None:
-        current().touch(container)
-        contents.base_of(container).__setitem__(container, index, value)
-    else:
-        slots, size = slots_and_length(contents.read(container))
-        at = position(index, size, "assignment index out of range")
-        changed = [merge(eq(at, integer(i)), value, slot) for i, slot in enumerate(slots)]
-        replace(container, sequence(tuple(changed), size))
-
-
-def _change_natively(name: str, container: Value, *args: Value) -> None:
-    if not hasattr(python_type(container), name):
-        raise TypeError(
-            f"'{python_type(container).__name__}' object does not support changing items"
-        )
-    calls.call(getattr(type(container), name), container, *args)
-
-
-def _splice(container: Any, part: slice, new: Value | None) -> None:
-    items = contents.read(container)
-    if part.step is not None and (isinstance(part.step, Symbolic) or part.step != 1):
-        if type(items) is not tuple or type(new) is SymTuple or not native.is_concrete(part):
-            splitting.refuse(
-                "a slice with a step can be changed only if its shape is concrete; use a loop"
-            )
-        current().touch(container)
-        list.__delitem__(container, part) if new is None else list.__setitem__(container, part, new)
-        return
-    start, count = slice_bounds(part, slots_and_length(items)[1])
-    before, after = (
-        sliced(items, slice(wrap(start))),
-        sliced(items, slice(wrap(add(start, count)), None)),
-    )
-    replace(container, concatenated(concatenated(before, () if new is None else new), after))
-
-
-def delete_item(container: Value, index: Value) -> None:
-    if type(container) is Union:
-        splitting.split(container, lambda option: delete_item(option, index))
-    elif method := objects.python_method(container, "__delitem__"):
-        calls.call(method, container, index)
-    else:
-        delete_builtin_item(container, index)
-
-
-def delete_builtin_item(container: Value, index: Value) -> None:
-    if isinstance(container, dict):
-        tables.delete_item(container, index)
-    elif not isinstance(container, SEQUENCES):
-        _change_natively("__delitem__", container, index)
-    elif type(index) is slice:
-        _splice(container, index, None)
-    else:
-        slots, size = slots_and_length(contents.read(container))
-        at = position(index, size)
-        kept = [merge(lt(integer(i), at), slots[i], slots[i + 1]) for i in range(len(slots) - 1)]
-        replace(container, sequence(tuple(kept), sub(size, ONE)))
-
-
 def append(container: Value, item: Value) -> None:
     if contents.hidden(container) is None:
         current().touch(container)
         contents.base_of(container).append(container, item)
     else:
         replace(container, concatenated(contents.read(container), (item,)))
-
-
-def _repeated(items: Value, times: Term) -> Value:
-    times = maximum(times, ZERO)
-    if type(items) is tuple:
-        times = (
-            times
-            if times.op is CONST
-            else arithmetic.bounded(times, "a number of repeats", (4, 6, 8, 10))
-        )
-        return sequence(items * times.high, apply(MUL, times, integer(len(items))))
-    return splitting.split_term(
-        items.length, lambda count: _repeated(items.slots[:count], times), "*"
-    )
-
-
-def binary(name: str, a: Value, b: Value) -> Any:
-    left, right = kind_of(a), kind_of(b)
-    if (left is None and right is None) or any(
-        objects.python_method(x, m) for x in (a, b) for m in ("__add__", "__mul__")
-    ):
-        return NotImplemented
-    if name == "Add" and left is right:
-        return made(
-            left, concatenated(items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b)))
-        )
-    held, times = (a, b) if left else (b, a)
-    if name == "Mult" and issubclass(python_type(times), int):
-        return made(left or right, _repeated(items_of(held), index_term(times)))
-    return NotImplemented
-
-
-def _is_scalar(value: Value) -> bool:
-    return type(value) in operators.PLAIN or isinstance(value, Scalar)
-
-
-def equal_if(guard: Term, a: Value, b: Value) -> Term:
-    """Whether two items are equal where the guard holds. Only there may their `__eq__` run."""
-    if guard is TRUE or (_is_scalar(a) and _is_scalar(b)):
-        return operators.equal(a, b)
-    return term_of(
-        current().branch(guard, lambda: wrap(operators.equal(a, b)), lambda: False, valued=True)
-    )
-
-
-def _equal(a: Value, b: Value) -> Term:
-    (xs, m), (ys, n) = slots_and_length(a), slots_and_length(b)
-    tests = [eq(m, n)]
-    known = n if n.op is CONST else m
-    for index, (x, y) in enumerate(zip(xs, ys, strict=False)):
-        if tests[-1] is FALSE:
-            break
-        inside = lt(integer(index), known)
-        tests.append(implies(inside, equal_if(and_(tests[0], inside), x, y)))
-    return all_of(tests)
-
-
-def _equal_by_halves(a: Value, plain: tuple[Value, ...], done: dict[int, Term]) -> Term:
-    """One test for each tuple that was merged in, which solvers do far better with
-    than one a slot.
-    """
-    if id(a) not in done:
-        if type(a) is SymTuple and a.halves and len(done) < _MOST_HALVES:
-            done[id(a)] = FALSE  # counts towards the limit while the halves are compared
-            done[id(a)] = ite(
-                a.halves[0], *[_equal_by_halves(half, plain, done) for half in a.halves[1:]]
-            )
-        else:
-            done[id(a)] = _equal(a, plain)
-    return done[id(a)]
-
-
-def _lexicographic(order: Any, xs: Any, ys: Any) -> Any:
-    for index, x in enumerate(xs):
-        if index >= len(ys):
-            break
-        if (x,) != (ys[index],):
-            return order(x, ys[index])
-    return order(len(xs), len(ys))
-
-
-def compare(name: str, a: Value, b: Value) -> Any:
-    kind = kind_of(a)
-    dunder = operators.NATIVE[name].__name__
-    if (
-        kind is None
-        or kind is not kind_of(b)
-        or any(objects.python_method(x, f"__{dunder}__") for x in (a, b))
-    ):
-        return NotImplemented
-    xs, ys = items_of(splitting.narrowed(a)), items_of(splitting.narrowed(b))
-    if name in ("Eq", "NotEq"):
-        xs, ys = (ys, xs) if type(xs) is tuple else (xs, ys)
-        plain = (
-            type(xs) is SymTuple
-            and type(ys) is tuple
-            and all(type(y) in operators.PLAIN for y in ys)
-        )
-        same = (
-            _equal_by_halves(xs, ys, {})
-            if plain and all(map(_is_scalar, xs.slots))
-            else _equal(xs, ys)
-        )
-        return wrap(same if name == "Eq" else not_(same))
-    return calls.call(_lexicographic, operators.NATIVE[name], xs, ys)
-
-
-def _search(items: Any, wanted: Any) -> bool:
-    for item in items:  # noqa: SIM110
-        if (item,) == (wanted,):
-            return True
-    return False
-
-
-def contains(container: Value, item: Value) -> Value:
-    if method := objects.python_method(container, "__contains__"):
-        return wrap(operators.truth(calls.call(method, container, item)))
-    if is_sequence(container):
-        slots, size = slots_and_length(items_of(splitting.narrowed(container)))
-        inside = [lt(integer(index), size) for index in range(len(slots))]
-        return wrap(
-            any_of(
-                and_(guard, equal_if(guard, slot, item))
-                for guard, slot in zip(inside, slots, strict=True)
-            )
-        )
-    if type(container) is Union or type(container) is SymAtom:
-        return splitting.split(container, lambda option: contains(option, item))
-    if isinstance(container, TABLES):
-        return tables.contains(container, item)
-    if python_type(container) is str:
-        return text.contains(container, item)
-    if python_type(container) is range and issubclass(python_type(item), int):
-        return calls.call(iteration.in_range, container, item)
-    return calls.call(_search, container, item)
 
 
 def without_last(items: Value) -> Value:

@@ -6,7 +6,7 @@ from typing import Any
 
 from solverlang.terms.build import add, all_of, and_, any_of, implies, ite, not_
 from solverlang.terms.term import FALSE, TRUE, Term
-from solverlang.tracer import calls, objects, operators, sequences
+from solverlang.tracer import calls, objects, operators, sequence_operators
 from solverlang.tracer.arithmetic import ONE, ZERO
 from solverlang.tracer.state import current
 from solverlang.types import contents
@@ -48,7 +48,7 @@ def _is_plain(table: Any, key: Value) -> bool:
 
 def _matches(table: Any, key: Value) -> list[tuple[Term, Entry]]:
     return [
-        (and_(entry.present, sequences.equal_if(entry.present, entry.key, key)), entry)
+        (and_(entry.present, sequence_operators.equal_if(entry.present, entry.key, key)), entry)
         for entry in entries(table)
     ]
 
@@ -162,7 +162,10 @@ def _included(a: Any, b: Any) -> Term:
     tests = []
     for entry in entries(a):
         same = (
-            and_(match, sequences.equal_if(and_(entry.present, match), entry.value, other.value))
+            and_(
+                match,
+                sequence_operators.equal_if(and_(entry.present, match), entry.value, other.value),
+            )
             for match, other in _matches(b, entry.key)
             if match is not FALSE
         )

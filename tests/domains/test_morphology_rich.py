@@ -201,3 +201,21 @@ def test_the_symbolic_reading_of_each_change_agrees(change):
         return tuple(program(state=Parts((), stem, ("a",)), stem=stem))
 
     testing.check_agreement(inflected, examples=10, solvers=["z3"])
+
+
+def test_columns_that_are_not_forms_and_a_table_without_names(tmp_path):
+    rows = [line.split("\t") for line in planted.lexicon(30).splitlines()]
+
+    def read(rows):
+        (path := tmp_path / "table.tsv").write_text("".join("\t".join(r) + "\n" for r in rows))
+        return morphology.read(path)
+
+    clean = read(rows)
+    extras = [["English", "Tokens", "Notes"]] + [
+        [("stone", "small lake", "to run", "apple")[n % 4], str(n * n), "rare" * (n == 3)]
+        for n in range(30)
+    ]
+    wide = read([[*row[:2], *more, *row[2:]] for row, more in zip(rows, extras, strict=True)])
+    assert wide == clean._replace(skipped=("English", "Tokens", "Notes"))
+    bare = read([row[1:] for row in rows])
+    assert (bare.columns, bare.paradigms) == (clean.columns, clean.paradigms)

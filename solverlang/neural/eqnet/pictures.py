@@ -1,10 +1,8 @@
 """Programs' vectors on their first two principal components."""
 
-import io
-
 import numpy as np
 
-from solverlang.files import FilePath, write_atomically
+from solverlang.files import FilePath, save_figure
 from solverlang.neural.eqnet.corpus import Corpus
 from solverlang.terms.batch import Array
 
@@ -12,7 +10,7 @@ _CLASSES, _MEMBERS, _LONGEST_LABEL = 10, 300, 60
 
 
 def plot(corpus: Corpus, vectors: Array, path: FilePath, positions: Array | None = None) -> None:
-    """Write a PNG of the ten largest classes among some positions, such as the unseen ones."""
+    """Draw the ten largest classes among some positions, such as the unseen ones."""
     from matplotlib.figure import Figure
 
     positions = np.arange(len(corpus)) if positions is None else np.sort(positions)
@@ -36,5 +34,4 @@ def plot(corpus: Corpus, vectors: Array, path: FilePath, positions: Array | None
     axes.set_ylabel(f"second component ({shares[1]:.0%})")
     for text in figure.legend(loc="outside right upper", title="Equivalent to").get_texts():
         text.set_parse_math(False)
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=110)
-    write_atomically(path, buffer.getvalue())
+    save_figure(path, figure, dpi=110)

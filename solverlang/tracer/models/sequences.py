@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from solverlang.tracer import iteration, sequences, splitting
+from solverlang.tracer import iteration, sequence_operators, sequences, splitting, subscripts
 from solverlang.tracer.calls import in_python, intrinsic
 from solverlang.tracer.state import current
 from solverlang.types import contents
@@ -16,12 +16,14 @@ intrinsic(list)(lambda items=(): sequences.made(list, as_tuple(items)))
 intrinsic(list.append)(sequences.append)
 intrinsic(list.copy)(lambda items: sequences.made(list, items_of(items)))
 for _kind in (list, deque, tuple):
-    intrinsic(_kind.__getitem__)(sequences.builtin_item)
+    intrinsic(_kind.__getitem__)(subscripts.builtin_item)
     intrinsic(_kind.__len__)(lambda items: sequences.length(items_of(items)))
     intrinsic(_kind.__iter__)(lambda items: iteration.iterate(items_of(items)))
-    intrinsic(_kind.__contains__)(lambda items, item: sequences.contains(items_of(items), item))
-intrinsic(list.__setitem__, deque.__setitem__)(sequences.set_builtin_item)
-intrinsic(list.__delitem__, deque.__delitem__)(sequences.delete_builtin_item)
+    intrinsic(_kind.__contains__)(
+        lambda items, item: sequence_operators.contains(items_of(items), item)
+    )
+intrinsic(list.__setitem__, deque.__setitem__)(subscripts.set_builtin_item)
+intrinsic(list.__delitem__, deque.__delitem__)(subscripts.delete_builtin_item)
 
 
 @intrinsic()
@@ -48,11 +50,11 @@ def _pop(container: Any, index: Value = -1) -> Value:
     if type(index) is int and type(container) is list and contents.hidden(container) is None:
         current().touch(container)
         return container.pop(index)
-    item = sequences.builtin_item(container, index)
+    item = subscripts.builtin_item(container, index)
     if type(index) is int and index == -1:
         sequences.replace(container, sequences.without_last(items_of(container)))
     else:
-        sequences.delete_builtin_item(container, index)
+        subscripts.delete_builtin_item(container, index)
     return item
 
 
