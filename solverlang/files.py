@@ -5,11 +5,12 @@ import io
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from solverlang.errors import InputError
+from solverlang.errors import GrammarError, InputError
 
 # fmt: off
 __all__ = [
@@ -74,27 +75,34 @@ def save_json(path: FilePath, kind: str, version: int, content: dict[str, Any]) 
     write_atomically(path, json.dumps(document, ensure_ascii=False, indent=1) + "\n")
 
 
+@contextmanager
+def loading(path: FilePath, kind: str, version: int, header: Any) -> Iterator[None]:
+    """Check a saved file's `format` and `version`, and report what fails in the block as damage."""
+    if not isinstance(header, dict) or header.get("format") != kind:
+        raise InputError(f"{path}: not a {kind} file")
+    if str(header.get("version")) not in map(str, range(1, version + 1)):
+        raise InputError(
+            f"{path}: format version {header.get('version')} is not known to this release, "
+            f"which reads up to {version}; upgrade solverlang"
+        )
+    try:
+        yield
+    except (InputError, GrammarError) as error:
+        raise InputError(f"{path}: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"{path}: a damaged {kind} file ({type(error).__name__}: {error})"
+        ) from None
+
+
 def load_json(path: FilePath, kind: str, version: int, build: Callable[[Any], Any]) -> Any:
     """Read what `save_json` wrote, in this version or an earlier one, and build from it."""
     try:
         document = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not a {kind} file ({error})") from None
-    if not isinstance(document, dict) or document.get("format") != kind:
-        raise InputError(f"{path}: not a {kind} file")
-    if document.get("version") not in range(1, version + 1):
-        raise InputError(
-            f"{path}: format version {document.get('version')!r} is not known to this release, "
-            f"which reads up to {version}; upgrade solverlang"
-        )
-    try:
+    with loading(path, kind, version, document):
         return build(document)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise InputError(
-            f"{path}: a damaged {kind} file ({type(error).__name__}: {error})"
-        ) from None
 
 
 class Row(NamedTuple):
@@ -111,8 +119,8 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def _rows(text: str, separator: str, path: FilePath) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator)
+def _rows(text: str, separator: str, path: FilePath, spaced: bool = False) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced)
     try:
         return [Row(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
     except csv.Error as error:
@@ -148,6 +156,9 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     rows = _rows(text, separator, path)
     if not rows:
         raise InputError(f"{path}: the file is empty")
+    later = [cell for row in rows for cell in row.cells[1:] if cell]
+    if later and all(cell.startswith(" ") for cell in later):  # the space is the separator's
+        rows = _rows(text, separator, path, spaced=True)
     width = Counter(map(_filled, rows)).most_common(1)[0][0]
 
     def is_title(index: int) -> bool:
@@ -166,8 +177,8 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     for row in rows:
         if _filled(row) > width or len(row.cells) < width:
             raise InputError(
-                f"{path}, line {row.line}: {len(row.cells)} cells, but the header on line "
-                f"{header.line} has {width}"
+                f"{path}, line {row.line}: the header on line {header.line} has {width} cells, "
+                f"but this row has {len(row.cells)}"
             )
     kept = [i for i in range(width) if any(row.cells[i].strip() for row in (header, *rows))]
     names = [header.cells[i].strip() for i in kept]

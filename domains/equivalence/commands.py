@@ -2,18 +2,17 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import solverlang as sl
-from solverlang.cli import add_subcommands, print_json
+from solverlang.cli import Run, add_subcommands, print_json
 from solverlang.domains.equivalence.sets import SETS
 from solverlang.files import figure_format
 
 if TYPE_CHECKING:
     from solverlang.neural.eqnet import Corpus
 
-Run = Callable[[Namespace], int | None]
 MODELS = ("tfidf", "gru", "stack", "tree1", "tree2", "published", "lanes", "evaluation")
 _COLUMNS = {
     "score5_unseen": "unseen",

@@ -1,19 +1,17 @@
 """`solverlang houdini`."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import solverlang as sl
 from solverlang import neural
-from solverlang.cli import add_subcommands, print_json
+from solverlang.cli import Run, add_subcommands, print_json
 from solverlang.domains.lifelong.names import SEQUENCES
 from solverlang.files import figure_format
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-Run = Callable[[Namespace], int | None]
 _STAND_IN = "Fashion-MNIST stands in for NORB."
 
 

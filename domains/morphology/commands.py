@@ -4,16 +4,15 @@ import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import solverlang as sl
-from solverlang.cli import add_subcommands, print_json
+from solverlang.cli import Run, add_subcommands, print_json
 from solverlang.domains.morphology import features, table_files, tables
 from solverlang.domains.morphology.evaluation import evaluate
 from solverlang.domains.morphology.model import GRAMMARS, Learned, Morphology, learn
 from solverlang.domains.morphology.tables import Table
 
-Run = Callable[[Namespace], int | None]
 _SHOWN_EXCEPTIONS, _LEAST_SHOWN = 8, 1e-4
 _TABLE = "a header, then a lexeme's name and its forms in each row; or a UniMorph file"
 

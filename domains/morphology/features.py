@@ -136,14 +136,17 @@ def read(path: FilePath, needed: Iterable[str]) -> Sounds:
     if not distinctive and not set(names) & set(_COLUMNS):
         raise InputError(
             f"{path}, line {header.line}: expected the columns voicing, place, manner and sibilant "
-            "after the sound"
+            "beside the sound"
         )
+    # Any other columns of PanPhon's have only signs.
+    others = (i for i, name in enumerate(names) if name not in (*_COLUMNS, *_DISTINCTIVE))
+    lettered = (i for i in others if any(row.cells[i].strip(" +-0") for row in rows))
+    if (place := next(lettered, None)) is None:
+        raise InputError(f"{path}: there is no column of sounds")
     sounds: Sounds = {}
     for row in rows:
-        sound = unicodedata.normalize("NFC", row.cells[0].strip())
-        cells = {
-            name: cell.strip().upper() for name, cell in zip(names[1:], row.cells[1:], strict=True)
-        }
+        sound = unicodedata.normalize("NFC", row.cells[place].strip())
+        cells = {name: cell.strip().upper() for name, cell in zip(names, row.cells, strict=True)}
         given = {
             _COLUMNS[n]: _SYNONYMS.get(v, v)
             for n, v in cells.items()

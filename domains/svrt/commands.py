@@ -3,14 +3,11 @@
 import math
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 import solverlang as sl
-from solverlang.cli import add_subcommands, print_json
+from solverlang.cli import Run, add_subcommands, print_json
 from solverlang.files import figure_format
-
-Run = Callable[[Namespace], int | None]
 
 
 def _count(text: str) -> int:

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from solverlang.cli.main import Command, add_subcommands, print_json
+from solverlang.cli.main import Command, Run, add_subcommands, print_json
 from solverlang.exports import lazily
 
-__all__ = ["Command", "add_subcommands", "load_grammar", "print_json"]
+__all__ = ["Command", "Run", "add_subcommands", "load_grammar", "print_json"]
 
 if TYPE_CHECKING:
     from solverlang.cli.grammars import load_grammar

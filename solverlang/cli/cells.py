@@ -3,11 +3,12 @@
 import ast
 import contextlib
 import re
+import sys
 from fractions import Fraction
 from typing import Any
 
 from solverlang.errors import InputError
-from solverlang.files import read_table
+from solverlang.files import Row, read_table
 from solverlang.grammar.grammar import Grammar
 from solverlang.types import compounds, scalars
 from solverlang.types.base import Type
@@ -81,6 +82,13 @@ def read_columns(
     result = grammar.types[grammar.start]
     names = [input_named(cell) for cell in header.cells]
     outputs = [index for index, name in enumerate(names) if name is None]
+    marked = [index for index in outputs if header.cells[index].lower() == "output"]
+    if len(marked) == 1 < len(outputs):
+        others = ", ".join(header.cells[index] for index in outputs if index not in marked)
+        print(f"{path}: left out as neither inputs nor the output: {others}", file=sys.stderr)
+        kept = [index for index, name in enumerate(names) if name or index in marked]
+        header, *rows = (Row(line, [cells[i] for i in kept]) for line, cells in (header, *rows))
+        names, outputs = [names[index] for index in kept], [kept.index(marked[0])]
     parts = (
         list(result.fields.values())
         if isinstance(result, compounds.RecordType) and len(outputs) > 1
@@ -95,7 +103,8 @@ def read_columns(
         raise InputError(
             f"{path}, line {header.line}: the header must name inputs from "
             f"({', '.join(grammar.declared)}), once each, "
-            f"and then the output, but it is: {', '.join(header.cells)}"
+            f"and then the output, but it is: {', '.join(header.cells)}; beside a column named "
+            "output, any others are left out"
         )
     kinds = dict(zip(outputs, parts, strict=True)) | {
         i: grammar.declared[name] for i, name in enumerate(names) if name

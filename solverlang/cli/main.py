@@ -12,7 +12,10 @@ import solverlang
 from solverlang.config import settings
 from solverlang.errors import SolverlangError
 
-Command = Callable[[ArgumentParser], Callable[[Namespace], int | None]]
+Run = Callable[[Namespace], int | None]
+"""Runs a command on its parsed arguments, and may return an exit status."""
+
+Command = Callable[[ArgumentParser], Run]
 """Declares its arguments on the parser, and returns the function that runs it."""
 
 ENTRY_POINTS = "solverlang.commands"
@@ -42,9 +45,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def add_subcommands(
-    parser: ArgumentParser, commands: Mapping[str, Command]
-) -> Callable[[Namespace], int | None]:
+def add_subcommands(parser: ArgumentParser, commands: Mapping[str, Command]) -> Run:
     """Make a command out of several. The first line of each one's docstring is its help."""
     choices = parser.add_subparsers(required=True, metavar="COMMAND")
     key = f"run {parser.prog}"

@@ -248,7 +248,10 @@ class Program:
                     else held
                 )
         if rule.template is not None:
-            return rule.template.format(**fields)
+            try:
+                return rule.template.format(**fields)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise rule.error(f"cannot be printed by its template: {error}") from None
         shown = [
             format(fields[p.name]) if p.is_child else repr(fields[p.name])
             for p in dict.fromkeys(rule.slots)

@@ -12,6 +12,8 @@ from torch.utils.data import Dataset, IterableDataset
 from solverlang.errors import InputError
 from solverlang.neural.batches import Graph, List, leaves, map_leaves, structure
 from solverlang.neural.caching import Table
+from solverlang.types.base import Type
+from solverlang.types.generics import AppliedType
 
 MOST_EXAMPLES = 10_000_000
 
@@ -36,6 +38,14 @@ def as_batch(values: Any) -> Any:
             f"a {type(values).__name__} cannot be read as tensors ({error}); give a tensor, an "
             "array, a neural.List or a neural.Graph"
         ) from None
+
+
+def as_stated(batch: Any, kind: Type | None) -> Any:
+    """A tensor as a List, if its type says that its second axis runs along lists."""
+    listed = isinstance(kind, AppliedType) and kind.origin is List
+    if listed and isinstance(batch, Tensor) and batch.dim() > 1:
+        return List(batch.flatten(0, 1), [batch.shape[1]] * len(batch))
+    return batch
 
 
 def _with_an_axis(values: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from solverlang.errors import GrammarError, InputError
 from solverlang.grammar.program import Program, Runner, applier
 from solverlang.grammar.rules import Parameter, Rule
-from solverlang.neural.batches import List, map_leaves
-from solverlang.neural.examples import as_batch
+from solverlang.neural.batches import map_leaves
+from solverlang.neural.examples import as_batch, as_stated
 from solverlang.neural.kinds import described, fits
 from solverlang.neural.units import Maker, Unit
-from solverlang.types.generics import AppliedType, is_generic
+from solverlang.types.generics import is_generic
 from solverlang.types.scalars import FunctionType
 
 
@@ -85,11 +85,7 @@ class Network(nn.Module):
         return function
 
     def forward(self, inputs: Any) -> Any:
-        batch = as_batch(inputs)
-        listed = isinstance(self._takes, AppliedType) and self._takes.origin is List
-        if listed and isinstance(batch, Tensor) and batch.dim() > 1:
-            batch = List(batch.flatten(0, 1), [batch.shape[1]] * len(batch))
-        batch = map_leaves(batch, self._numbers)
+        batch = map_leaves(as_stated(as_batch(inputs), self._takes), self._numbers)
         if not is_generic(self._takes) and not fits(batch, self._takes):
             raise InputError(f"{self.program} takes {self._takes}, but is given {described(batch)}")
         return self._function()(batch)

@@ -13,6 +13,7 @@ import torch
 
 from solverlang.errors import GrammarError, InputError, SolverlangError
 from solverlang.grammar.program import Program
+from solverlang.neural.checks import check_count
 from solverlang.neural.evolution import evolve
 from solverlang.neural.examples import Examples
 from solverlang.neural.library import Library
@@ -172,9 +173,8 @@ def search(
     budget = _CANDIDATES + _CANDIDATES_A_MODULE * len(library) if candidates is None else candidates
     if strategy not in ("top-down", "evolutionary"):
         raise InputError(f'strategy must be "top-down" or "evolutionary", not {strategy!r}')
-    for name, number in ("candidates", budget), ("steps", steps):
-        if type(number) is not int or number < 1:
-            raise InputError(f"{name} must be a whole number from 1 up, not {number!r}")
+    check_count("candidates", budget)
+    check_count("steps", steps)
     sieve, task = Sieve(task, library, new_modules), task.to(_device(device))
     race = _Race(task, steps, seed, parallel_map if parallel else map)
     with progress("searching"):

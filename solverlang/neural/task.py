@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from solverlang.errors import InputError
-from solverlang.neural.batches import List, leaves, map_leaves, structure
-from solverlang.neural.examples import Examples
+from solverlang.neural.batches import leaves, map_leaves, structure
+from solverlang.neural.examples import Examples, as_stated
 from solverlang.neural.kinds import batch_type, described, element, fits, type_of_batch, width
 from solverlang.types.base import Type
 from solverlang.types.generics import AppliedType
@@ -18,14 +18,6 @@ from solverlang.types.tensors import TensorType
 
 _HELD_OUT = 6  # one example in so many validates, when none are given for that
 _TINY = 1e-7
-
-
-def _as_stated(batch: Any, kind: Type | None) -> Any:
-    """A tensor as a List, if its type says that its second axis runs along lists."""
-    listed = isinstance(kind, AppliedType) and kind.origin is List
-    if listed and isinstance(batch, Tensor) and batch.dim() > 1:
-        return List(batch.flatten(0, 1), [batch.shape[1]] * len(batch))
-    return batch
 
 
 def _with_element(kind: Type, new: TensorType) -> Type:
@@ -71,7 +63,7 @@ class Task:
             try:
                 found = Examples.read(
                     given,
-                    lambda x, y, a=takes, b=gives: (_as_stated(x, a), _as_stated(y, b)),  # type: ignore[misc]
+                    lambda x, y, a=takes, b=gives: (as_stated(x, a), as_stated(y, b)),  # type: ignore[misc]
                 )
                 takes = takes or type_of_batch(found.batch(slice(1))[0])
                 gives = gives or self._type_of_targets(found.targets)

@@ -76,6 +76,13 @@ def test_synthesizing_from_a_table(run, tmp_path):
     )
 
 
+def test_a_space_after_each_comma_and_a_further_column(run):
+    rows = ["id, text, output", "1, ann@a.org, ann", "2, bo@b.net, bo", "3, chris@c.io, chris"]
+    text = run("synthesize", "strings", "t.csv", files={"t.csv": "\n".join(rows)})
+    clean = "\n".join(",".join(row.split(", ")[1:]) for row in rows)
+    assert text == run("synthesize", "strings", "t.csv", files={"t.csv": clean})
+
+
 def test_learning_from_a_table(run):
     fit = json.loads(
         run(

@@ -82,7 +82,7 @@ def test_tables_as_people_save_them(text, tmp_path):
     ("text", "message"),
     [
         ("", "the file is empty"),
-        (CLEAN + "cat\tk a t\n", "line 4: 2 cells, but the header on line 1 has 3"),
+        (CLEAN + "cat\tk a t\n", "line 4: the header on line 1 has 3 cells, but this row has 2"),
         (CLEAN.partition("\n")[2], "add a header"),
         (CLEAN.replace("many", "one"), "column 3 needs a name of its own"),
         ("just words\nand more\n", "expected a lexeme column"),

@@ -10,6 +10,7 @@ import numpy as np
 from solverlang.errors import InputError
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import Program
+from solverlang.neural.checks import check_count
 from solverlang.neural.eqnet.meanings import Lister, random_inputs
 from solverlang.neural.eqnet.proofs import Prover
 from solverlang.progress import progress
@@ -19,13 +20,6 @@ from solverlang.terms.batch import Array
 LARGEST_SIZE = 30
 _MOST_POINTS = 4096
 _PROBES = 128
-
-
-def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    if not whole or not least <= value <= most:
-        bound = f"to {most:,}" if most < math.inf else "up"
-        raise InputError(f"{name} must be a whole number from {least} {bound}, not {value!r}")
 
 
 class Split(NamedTuple):

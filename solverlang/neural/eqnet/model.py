@@ -12,10 +12,11 @@ import safetensors.torch
 import torch
 
 from solverlang.errors import InputError
-from solverlang.files import FilePath, write_atomically
+from solverlang.files import FilePath, loading, write_atomically
 from solverlang.grammar.grammar import Grammar
 from solverlang.grammar.program import Program
-from solverlang.neural.eqnet.corpus import Corpus, Split, check_count
+from solverlang.neural.checks import check_count
+from solverlang.neural.eqnet.corpus import Corpus, Split
 from solverlang.neural.eqnet.forest import Forest, Symbol, Vocabulary
 from solverlang.neural.eqnet.lanes import Lanes
 from solverlang.neural.eqnet.network import Lesson, Network
@@ -188,25 +189,14 @@ class EqNet:
         """Read a saved model. The grammar supplies the rules' code."""
         try:
             with safetensors.safe_open(path, "pt") as file:
-                metadata, names = file.metadata() or {}, file.keys()
-                if metadata.get("format") != FORMAT:
-                    raise InputError(f"not a {FORMAT} file")
-                if metadata.get("version") != str(VERSION):
-                    raise InputError(
-                        f"format version {metadata.get('version')} is not known to this release, "
-                        f"which reads up to {VERSION}; upgrade solverlang"
-                    )
-                return cls._built(metadata, {n: file.get_tensor(n).clone() for n in names}, grammar)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+                metadata, names = file.metadata(), file.keys()
+                with loading(path, FORMAT, VERSION, metadata):
+                    tensors = {name: file.get_tensor(name).clone() for name in names}
+                    return cls._built(metadata, tensors, grammar)
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error})") from None
         except safetensors.SafetensorError as error:
             raise InputError(f"{path}: not a {FORMAT} file ({error})") from None
-        except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
-            raise InputError(
-                f"{path}: a damaged {FORMAT} file ({type(error).__name__}: {error})"
-            ) from None
 
     @classmethod
     def _built(cls, metadata: dict[str, str], tensors: dict[str, Any], grammar: Grammar) -> "EqNet":
