@@ -5,14 +5,47 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 from typing import Any
 
 from solverlang.config import current_settings
 
 __all__ = ["progress"]
 
-_QUIET_SECONDS = 0.5
+_QUIET_SECONDS, _WIDEST = 0.5, 120
 _outer: ContextVar[Callable[[str], None] | None] = ContextVar("progress", default=None)
+
+
+class _TerminalLine:
+    def __init__(self) -> None:
+        from rich.console import Console
+
+        self._status = Console(stderr=True).status("")
+        self._status.start()
+
+    def show(self, text: str) -> None:
+        from rich.text import Text
+
+        self._status.update(Text(text, no_wrap=True, overflow="ellipsis"))
+
+    def close(self) -> None:
+        self._status.stop()
+
+
+class _NotebookLine:
+    """rich would need ipywidgets for this, which not every notebook has."""
+
+    def __init__(self) -> None:
+        display: Any = import_module("IPython.display").display
+        self._handle, self._shown = display({"text/plain": ""}, raw=True, display_id=True), 0.0
+
+    def show(self, text: str) -> None:
+        if (now := time.monotonic()) - self._shown > _QUIET_SECONDS:
+            self._handle.update({"text/plain": text[:_WIDEST]}, raw=True)
+            self._shown = now
+
+    def close(self) -> None:
+        self._handle.update({"text/plain": ""}, raw=True)
 
 
 @contextmanager
@@ -21,26 +54,21 @@ def progress(title: str) -> Iterator[Callable[[str], None]]:
     if (outer := _outer.get()) is not None:
         yield outer
         return
-    watched = current_settings().progress and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    in_notebook = type(sys.stderr).__module__ == "ipykernel.iostream"
+    watched = current_settings().progress and (in_notebook or sys.stderr.isatty())
     began = time.monotonic()
-    status: Any = None
+    line: _TerminalLine | _NotebookLine | None = None
 
     def update(text: str) -> None:
-        nonlocal status
+        nonlocal line
         if watched and (elapsed := time.monotonic() - began) > _QUIET_SECONDS:
-            from rich.console import Console
-            from rich.text import Text
-
-            line = Text(f"{title}, {elapsed:.0f} s: {text}", no_wrap=True, overflow="ellipsis")
-            if status is None:
-                status = Console(stderr=True).status(line)
-                status.start()
-            status.update(line)
+            line = line or (_NotebookLine() if in_notebook else _TerminalLine())
+            line.show(f"{title}, {elapsed:.0f} s: {text}")
 
     token = _outer.set(update)
     try:
         yield update
     finally:
         _outer.reset(token)
-        if status is not None:
-            status.stop()
+        if line is not None:
+            line.close()

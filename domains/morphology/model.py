@@ -265,6 +265,9 @@ class Learned(NamedTuple):
     model: Morphology
     fit: sl.Fit
 
+    def __repr__(self) -> str:
+        return f"{self.model}\n\n({self.fit.status})"
+
 
 def _model(rules: Rules, table: Table, stems: Sequence[Word | None]) -> Morphology:
     pairs = zip(stems, table.paradigms, strict=True)

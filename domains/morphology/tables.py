@@ -52,6 +52,9 @@ class Table(NamedTuple):
     spelling: Spelling
     skipped: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"<Table of {len(self.lexemes):,} lexemes: {', '.join(self.columns)}>"
+
     def rows(self, indices: Sequence[int]) -> "Table":
         return self._replace(
             lexemes=[self.lexemes[i] for i in indices],

@@ -128,7 +128,11 @@ def test_sygus_and_solvers(run):
 @pytest.mark.parametrize(
     ("arguments", "environment", "message"),
     [
-        (["morphology", "learn", "bad.tsv"], {}, "bad.tsv, line 12: 4 cells"),
+        (
+            ["morphology", "learn", "bad.tsv"],
+            {},
+            "bad.tsv, line 12: the header on line 1 has 3 cells",
+        ),
         (["morphology", "learn", "absent.tsv"], {}, "absent.tsv: No such file"),
         (["morphology", "inflect", "bad.tsv", "a"], {}, "not a solverlang morphology model file"),
         (["demo", "--solver", "z4"], {}, "unknown solver 'z4'"),
