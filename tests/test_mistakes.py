@@ -1,12 +1,14 @@
 """Slips that a new user makes are errors, and never a confident answer."""
 
+import itertools
 from typing import Annotated
 
 import pytest
-from annotated_types import Interval
+from annotated_types import Interval, MaxLen
 from IPython.core.formatters import DisplayFormatter
 
 import solverlang as sl
+from solverlang.grammars.arithmetic import arithmetic
 
 Digit = Annotated[int, Interval(ge=0, le=9)]
 Term = Annotated[int, sl.Nonterminal("Term")]
@@ -89,3 +91,41 @@ def test_notebooks_show_results_programs_and_grammars():
     assert shown(fit).startswith("optimal\n  a, then last + 2\n")
     assert shown(fit.program) == "a, then last + 2  (3.32 bits)"
     assert shown(series).splitlines()[0] == "Series -> a, then Term"
+
+
+def test_sizes_that_would_fill_the_memory_are_refused():
+    Row = Annotated[list[int], MaxLen(2000)]
+
+    def nested(rows: Annotated[list[Row], MaxLen(2000)]): ...
+
+    def table(counts: Annotated[dict[int, int], MaxLen(50_000)]): ...
+
+    with pytest.raises(sl.AnnotationError, match="4,000,000 unknowns"):
+        sl.verify(nested)
+    with pytest.raises(sl.AnnotationError, match="at most 1,000,"):
+        sl.verify(table)
+    with pytest.raises(sl.GrammarError, match="from 1 to 200"):
+        sl.learn(series, [[1, 3, 5]], depth=10**9)
+    with pytest.raises(sl.InputError, match="10,000,000 observations"):
+        sl.learn(series, itertools.repeat([1, 3, 5]))
+
+
+def test_the_deepest_program_that_can_be_built_can_be_saved(tmp_path):
+    program = x = arithmetic.program("x")
+    for _ in range(199):
+        program = arithmetic.program("add", program, x)
+    program.save(tmp_path / "deep.json")
+    assert arithmetic.load(tmp_path / "deep.json")(x=1) == 200
+    with pytest.raises(sl.GrammarError, match="at most 200 rules deep"):
+        arithmetic.program("add", program, x)
+
+
+def test_a_misspelt_attribute_in_a_template():
+    grammar = series.copy()
+
+    @grammar.rule("{gap.nmae}")
+    def named(gap: sl.Hole[Digit]) -> Term:
+        return gap
+
+    with pytest.raises(sl.GrammarError, match="named cannot be printed.*nmae"):
+        str(grammar.program("named", 1))

@@ -152,6 +152,11 @@ class Program:
                 else slot.type.checked(part, f"{slot.name} of the rule {rule.name}")
             )
         program = cls(grammar, rule, tuple(checked))
+        if program.depth > DEEPEST:
+            raise GrammarError(
+                f"a program may be at most {DEEPEST} rules deep; balance it, or give a rule a "
+                "tuple of children"
+            )
         if grammar.generic:
             program._inferred  # noqa: B018 (it raises if the parts do not fit)
         return program

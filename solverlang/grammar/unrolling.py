@@ -12,7 +12,7 @@ from typing import Any
 
 from solverlang.errors import AnnotationError, GrammarError
 from solverlang.grammar.grammar import Grammar, least_heights
-from solverlang.grammar.program import Environment, Program, applier, bind_inputs
+from solverlang.grammar.program import DEEPEST, Environment, Program, applier, bind_inputs
 from solverlang.grammar.rules import Rule
 from solverlang.queries.query import MISTAKES
 from solverlang.terms.build import and_, any_of, eq, integer
@@ -102,8 +102,11 @@ class Shape:
 
 
 def checked_depth(depth: int | None) -> None:
-    if depth is not None and (type(depth) is not int or depth < 1):
-        raise GrammarError(f"depth must be a whole number from 1 up, not {depth!r}")
+    if depth is not None and (type(depth) is not int or not 1 <= depth <= DEEPEST):
+        raise GrammarError(
+            f"depth must be a whole number from 1 to {DEEPEST}, not {depth!r}; leave it out to "
+            "search deeper and deeper"
+        )
 
 
 class Unrolled:

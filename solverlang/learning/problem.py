@@ -19,6 +19,7 @@ from solverlang.tracer.primitives import assume
 
 Inputs = dict[str, Any]
 Noise = Callable[[Any, Any], object]
+_MOST_OBSERVATIONS = 10_000_000
 _MOST_LISTED = 4096  # values of the inputs that plain evaluation tries one by one
 _CHECKED, _STAR_ARGS = 1000, 0x04  # observations whose class is checked; a flag of code
 
@@ -123,6 +124,9 @@ class Problem:
             if self.start.rule.nonterminal != grammar.start:
                 raise InputError(f"the hinted start {self.start} is no program of {grammar.start}")
         kind = grammar.types[grammar.start]
+        observations = list(itertools.islice(observations, _MOST_OBSERVATIONS + 1))
+        if len(observations) > _MOST_OBSERVATIONS:
+            raise InputError(f"the limit is {_MOST_OBSERVATIONS:,} observations; take a sample")
         observations = [from_numpy(kind, observation) for observation in observations]
         _check_noise(noise, grammar, observations)
         if given is not None and len(given := list(given)) != len(observations):

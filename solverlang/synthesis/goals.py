@@ -23,6 +23,7 @@ from solverlang.types.decoding import snapshot
 from solverlang.types.symbolic import Value, python_type
 
 Inputs = dict[str, Any]
+_MOST_EXAMPLES = 1_000_000
 
 
 class Example(NamedTuple):
@@ -39,6 +40,8 @@ def read_examples(examples: Iterable[Any]) -> list[Example]:
             raise InputError(
                 f'example {number} must be a pair such as ({{"x": 1}}, 2), not {example!r}'
             )
+        if number > _MOST_EXAMPLES:
+            raise InputError(f"the limit is {_MOST_EXAMPLES:,} examples; take a sample")
         found.append(Example(*example))
         if found[-1].inputs.keys() != found[0].inputs.keys():
             raise InputError(f"example {number} gives other inputs than the first: {example[0]!r}")

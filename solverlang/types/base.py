@@ -40,6 +40,7 @@ class Type(ABC):
     python: Any = object  # the class of its values, if they share one
     mutable = False  # whether a value, or a part of one, can be changed in place
     size: int | None = None  # how many values there are; None if infinitely many
+    unknowns: float = 1  # about how many terms a fresh value takes
 
     def __repr__(self) -> str:
         return self.name

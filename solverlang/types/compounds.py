@@ -14,7 +14,7 @@ from solverlang.types.base import Constraints, Prior, Type, require
 from solverlang.types.merging import merge_all
 from solverlang.types.symbolic import Entry, SymTuple, Table, Union, Value, python_type
 
-LONGEST = 100_000
+LONGEST, _MOST_KEYS, _MOST_UNKNOWNS = 100_000, 1000, 1_000_000
 
 
 def admitted(kind: Type, value: Value) -> bool:
@@ -24,11 +24,16 @@ def admitted(kind: Type, value: Value) -> bool:
     return kind.admits(value)
 
 
-def _limit(kind: Type, name: str, most: float) -> int:
-    if most > LONGEST:
+def _limit(kind: Type, name: str, most: float, longest: int = LONGEST) -> int:
+    if most > longest:
         raise AnnotationError(
-            f"{name}: an unknown {kind} needs a length of at most {LONGEST:,}, "
+            f"{name}: an unknown {kind} needs a length of at most {longest:,}, "
             "as in Annotated[list[int], MaxLen(8)]"
+        )
+    if _MOST_UNKNOWNS < kind.unknowns < math.inf:  # an unbounded part has its own error
+        raise AnnotationError(
+            f"{name}: {kind} holds {kind.unknowns:,.0f} unknowns, and the limit is "
+            f"{_MOST_UNKNOWNS:,}; lower its lengths"
         )
     return int(most)
 
@@ -43,6 +48,7 @@ class RecordType(Type):
         self.mutable = not frozen or any(field.mutable for field in fields.values())
         sizes = [field.size for field in fields.values()]
         self.size = None if None in sizes else math.prod(size or 0 for size in sizes)
+        self.unknowns = sum(field.unknowns for field in fields.values())
 
     def make(self, parts: Any) -> Any:
         """An instance with these fields. A dataclass's `__post_init__` is not run."""
@@ -112,6 +118,7 @@ class SequenceType(Type):
     def __init__(self, python: Any, item: Type, least: int = 0, most: float = math.inf) -> None:
         self.python, self.item, self.least, self.most = python, item, least, most
         self.name, self.mutable = f"{python.__name__}[{item}]", python is not tuple or item.mutable
+        self.unknowns = most * item.unknowns
         if most < math.inf:
             self.name += f" of {least} to {most} items" if least < most else f" of {most} items"
         if item.size is not None and most <= 1024:
@@ -172,14 +179,17 @@ class TableType(Type):
         self.least, self.most = least, min(most, key.size or math.inf)
         self.name = f"{python.__name__}{[key] if item is None else [key, item]}"
         self.mutable = python is not frozenset
+        self.unknowns = self.most * (key.unknowns + (item.unknowns if item else 0))
         each = 1 if item is None else item.size
         if key.size is not None and each is not None and self.most <= 1024:
             lengths = range(least, int(self.most) + 1)
             self.size = sum(math.comb(key.size, n) * each**n for n in lengths)
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
-        most = _limit(self, name, self.most)
-        if self.item is None and self.least == 0 and most == self.key.size:
+        any_subset = self.item is None and self.least == 0 and self.most == self.key.size
+        # Otherwise each pair of keys must be told apart.
+        most = _limit(self, name, self.most, LONGEST if any_subset else _MOST_KEYS)
+        if any_subset:
             entries = [Entry(variable(f"{k} in {name}", BOOL), k, None) for k in self.key.values()]
         else:
             length = variable(f"len({name})", INT, self.least, most)
@@ -226,6 +236,7 @@ class UnionType(Type):
         self.mutable = any(option.mutable for option in options)
         sizes = [option.size for option in options]
         self.size = None if None in sizes else sum(size or 0 for size in sizes)
+        self.unknowns = sum(option.unknowns for option in options)
 
     def fresh(self, name: str, constraints: Constraints) -> Value:
         index = variable(f"type({name})", INT, 0, len(self.options) - 1)
@@ -270,6 +281,7 @@ class RefinedType(Type):
         self.base, self.predicates, self.prior = base, predicates, prior
         self.name = " with ".join([base.name, *predicates])
         self.size, self.python, self.mutable = base.size, base.python, base.mutable
+        self.unknowns = base.unknowns
         if predicates and base.size is not None and base.size <= 1 << 16:
             self.size = sum(1 for _ in self.values())
             if not self.size:

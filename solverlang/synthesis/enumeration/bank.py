@@ -16,7 +16,7 @@ from solverlang.terms.batch import Array
 
 _BLOCK_VALUES = 1 << 18  # rows times candidates, which keeps a block's arrays in the cache
 _PYTHON_BLOCK_VALUES = 1 << 16
-_BYTES_AN_OBJECT = 150
+_BYTES_AN_OBJECT, _BYTES_A_TASK = 150, 300
 
 
 class Chunk(NamedTuple):
@@ -176,6 +176,7 @@ class Bank:
                     if (
                         sum([s.bytes for s in self.shelves.values()])
                         + _BYTES_AN_OBJECT * len(self.space.objects.values)
+                        + _BYTES_A_TASK * len(self._work)
                         > limit
                     ):
                         self.full = True
