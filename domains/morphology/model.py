@@ -117,7 +117,7 @@ class Morphology:
 
     def _stem(self, paradigm: Paradigm) -> Word:
         base = paradigm[self.learned.base]
-        return self.learned.stem_of(base) if base else self._patterns.stems(paradigm)[0][1]
+        return self.learned.stem_of(base) if base else self._patterns.likeliest([paradigm])[1]
 
     def _checked(self, paradigms: Sequence[Paradigm]) -> "Morphology":
         if any(len(paradigm) != len(self.columns) or not any(paradigm) for paradigm in paradigms):
@@ -199,13 +199,8 @@ class Morphology:
             if known:
                 index, (stem, paradigm) = known[0]
             else:
-                prior = model._patterns.prior
-                _, index, stem = min(
-                    (bits - (stem in stems) * (prior.bits(stem) - math.log2(len(stems))), i, stem)
-                    for i, paradigm in options.items()
-                    for bits, stem in model._patterns.stems(paradigm)
-                )
-                paradigm = options[index]
+                place, stem = model._patterns.likeliest(list(options.values()), stems)
+                index, paradigm = list(options.items())[place]
             first = paradigm[0] or model._regular(stem)[0]
             found.append(
                 Segmented(self.columns[index], model.learned.cut(stem, index, form), first)

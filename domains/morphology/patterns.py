@@ -7,7 +7,7 @@ what it does to its bare stem, and for what it does to the form that the rules g
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -202,22 +202,37 @@ class Patterns:
             stem: self.prior.bits(stem) - 2 * math.log2(times) for stem, times in counts.items()
         }
 
-    def stems(self, paradigm: Paradigm) -> list[tuple[float, Word]]:
-        """Stems for some forms of a lexeme, with the bits of each with the forms, in order."""
-        known = [(column, form) for column, form in enumerate(paradigm) if form][:4]
+    def _stems(self, known: Sequence[tuple[int, Word]]) -> Iterable[Word]:
         options: dict[Word, None] = {}
         for column, form in known:
             rough = self._undone(form, column)
             regular = [s for s in rough if self._rules.derive(s, column).parts.form == form]
             for stems in (regular, list(rough)):
                 options |= dict.fromkeys(sorted(stems, key=rough.__getitem__)[: _MOST_STEMS // 2])
+        return options
 
-        def bits(stem: Word) -> float:
-            total = self.prior.bits(stem)
-            for column, form in known:
-                chances = self.forms(stem, column)
-                unforeseen = self._rules.form_bits(next(iter(chances), ()), form) + 10
-                total += -math.log2(chances[form]) if form in chances else unforeseen
-            return total
+    def _form_bits(self, stem: Word, column: int, form: Word) -> float:
+        if form in (chances := self.forms(stem, column)):
+            return -math.log2(chances[form])
+        return self._rules.form_bits(next(iter(chances), ()), form) + 10
 
-        return sorted((bits(stem), stem) for stem in options)
+    def likeliest(
+        self, paradigms: Sequence[Paradigm], known_stems: Collection[Word] = ()
+    ) -> tuple[int, Word]:
+        """Which of some partial paradigms costs the fewest bits, and with which stem.
+
+        A known stem costs only its choice among those.
+        """
+        cells = [[(i, form) for i, form in enumerate(p) if form][:4] for p in paradigms]
+        options = [
+            (math.log2(len(known_stems)) if stem in known_stems else self.prior.bits(stem), i, stem)
+            for i, known in enumerate(cells)
+            for stem in self._stems(known)
+        ]
+        best: tuple[float, int, Word] = math.inf, 0, ()
+        for bits, index, stem in sorted(options):
+            if bits > best[0]:
+                break
+            bits += sum(self._form_bits(stem, *cell) for cell in cells[index])
+            best = min(best, (bits, index, stem))
+        return best[1:]

@@ -1,4 +1,4 @@
-"""A program that is exactly right on most observations, where the inputs are given.
+"""A program that is right on most observations, or near them all, where the inputs are given.
 
 Listing by bits never reaches a large constant, and a solver is slow to find one among outliers.
 """
@@ -11,7 +11,7 @@ from solverlang.grammar.unrolling import Shape
 from solverlang.learning.search import Search
 from solverlang.synthesis.denotations import Rebinds
 from solverlang.synthesis.enumeration import search as enumeration
-from solverlang.synthesis.enumeration.constants import fitted
+from solverlang.synthesis.enumeration.constants import fitted, smoothed
 from solverlang.synthesis.enumeration.points import points_of
 
 _ROWS, _SECONDS = 24, 2.0
@@ -24,10 +24,11 @@ def offer_consensus(search: Search, shape: Shape, depth: int | None) -> None:
     if any(type(output) is not kind.python for output in outputs):
         return
     with suppress(Rebinds, Timeout):
-        if fit := fitted(points_of(shape, problem.settings, depth, inputs, outputs), noisy=True):
-            inputs, outputs = [inputs[i] for i in fit.points], [outputs[i] for i in fit.points]
-            points = points_of(shape, problem.settings, depth, inputs, outputs, fit.constants)
-            finder = enumeration.Search(points, lambda _: False, lambda _: None)
+        noisy = points_of(shape, problem.settings, depth, inputs, outputs)
+        if fit := fitted(noisy, noisy=True) or smoothed(noisy):
+            inputs = [inputs[point] for point in fit.points]
+            clean = points_of(shape, problem.settings, depth, inputs, fit.outputs, fit.constants)
+            finder = enumeration.Search(clean, lambda _: False, lambda _: None)
             found = finder.find(deadline.within(min(_SECONDS, deadline.remaining / 4)))
             if found.program is not None:
                 search.score(found.program)

@@ -61,6 +61,8 @@ def _ranking(census: Census, goal: Goal) -> list[str]:
         names.insert(0, "bitwuzla")
     if goal == "soft" or census.suits_clauses:
         names.insert(0, "sat")
+    elif census.fits_clauses:
+        names.insert(1, "sat")
     if goal == "minimize" and census.linear_program:
         names.insert(0, "highs")
     return [name for name in names if registry.is_installed(name)]
@@ -78,6 +80,7 @@ def choose(solver: str, census: Census, goal: Goal) -> list[Plan]:
     if solver == "portfolio":
         delays = [0.0, 0.02, 0.02]
     else:
-        delays = [0.0, _PATIENCE] if plans[0].theories & _ERRATIC else [0.0]
+        counts = goal == "check" and census.fits_clauses and census.combines_unknowns
+        delays = [0.0, _PATIENCE] if counts or plans[0].theories & _ERRATIC else [0.0]
     delays += [float("inf")] * len(plans)
     return [plan._replace(delay=delay) for plan, delay in zip(plans, delays, strict=False)]

@@ -1,5 +1,6 @@
 """What a formula needs of a solver."""
 
+import math
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -39,11 +40,20 @@ _OF_OPERATOR = {
 }
 _ORDER_ONLY = frozenset([CONST, VAR, ops.ITE, ops.EQ, ops.BVULE, ops.BVSLE])
 FEW_VALUES = 256
+_FEW_COMBINATIONS, _MOST_COMBINATIONS = 20_000, 200_000
 _FREE_IN_CLAUSES = frozenset([ops.AND, ops.OR, ops.EQ])
 _LINEAR = frozenset(
     [CONST, VAR, ops.NOT, ops.ITE, ops.LE, ops.ADD, ops.SUB, ops.MUL, *_FREE_IN_CLAUSES]
 )
 _DIVISIONS = (ops.DIV, ops.MOD, ops.RATIO)
+
+
+def _count(term: Term) -> float:
+    """How many values an integer or a test can have, if they are few."""
+    if term.sort is BOOL or (term.op is ops.ITE and CONST is term.args[1].op is term.args[2].op):
+        return 2
+    few = term.sort is INT and term.high - term.low < FEW_VALUES
+    return term.high - term.low + 1 if few else math.inf
 
 
 class Census:
@@ -56,7 +66,7 @@ class Census:
         self.largest_integer = self.longest_text = 0.0
         self.size = 0
         self.finite = True  # every unknown has few values
-        self._combines_unknowns = False
+        self._combinations = 0.0  # of values, in the operations on two unknowns
         self.update(terms)
 
     def update(self, terms: Iterable[Term]) -> None:
@@ -82,7 +92,7 @@ class Census:
                 and op not in _FREE_IN_CLAUSES
                 and CONST not in (args[0].op, args[1].op)
             ):
-                self._combines_unknowns = True
+                self._combinations += max(_count(term), _count(args[0]) * _count(args[1]))
             if op in _OF_OPERATOR:
                 self.finite &= op not in (ops.CALL, ops.FORALL)
                 theories.add(_OF_OPERATOR[op])
@@ -98,7 +108,16 @@ class Census:
     @property
     def suits_clauses(self) -> bool:
         """Whether one Boolean for each value of each term gives a small formula."""
-        return self.finite and not self._combines_unknowns
+        return self.finite and self._combinations <= _FEW_COMBINATIONS
+
+    @property
+    def combines_unknowns(self) -> bool:
+        return self._combinations > 0
+
+    @property
+    def fits_clauses(self) -> bool:
+        """Whether that formula is at least small enough to try."""
+        return self.finite and self._combinations <= _MOST_COMBINATIONS
 
     @property
     def linear_program(self) -> bool:

@@ -56,6 +56,7 @@ def _text_constants(pairs: Sequence[tuple[Iterable[Any], Any]]) -> list[str]:
         for text, count in Counter(output for _, output in rows).items()
         if count > 1 or len(rows) < 3
     ]
+    shared = sorted(dict.fromkeys(shared), key=len, reverse=True)  # short ones are often chance
     return [*shared[:6], *[mark for mark, _ in marks.most_common(6)], "", *labels[:4]]
 
 

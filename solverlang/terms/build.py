@@ -1,6 +1,7 @@
-"""Constructors that fold constants and simplify. Every rule is local and takes constant time."""
+"""Constructors that fold constants and simplify. All but `_at_extreme` take constant time."""
 
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
 from solverlang.terms import operators as ops
@@ -122,6 +123,28 @@ def _offset(term: Term) -> bool:
     return (term.op is ops.ADD or term.op is ops.BVADD) and term.args[1].op is CONST
 
 
+def _at_extreme(total: Term, value: Any) -> Term | None:
+    """A sum is least or greatest just if each part is. So `len(set(xs)) == len(xs)` needs no
+    counting.
+    """
+    if total.sort is not INT:
+        return None
+    for bound in attrgetter("low"), attrgetter("high"):
+        if value == sum(map(bound, total.args)):
+            parts, seen, stack = [], set(), [total]
+            while stack:
+                if (term := stack.pop()) not in seen:
+                    seen.add(term)
+                    if term.op is ops.ADD and bound(term) == sum(map(bound, term.args)):
+                        stack += term.args
+                    elif term is not total:
+                        parts.append(eq(term, integer(bound(term))))
+                    else:
+                        return None
+            return all_of(parts)
+    return None
+
+
 def eq(a: Term, b: Term) -> Term:
     if a is b:
         return TRUE
@@ -138,6 +161,8 @@ def eq(a: Term, b: Term) -> Term:
             return ite(a.args[0], eq(a.args[1], b), eq(a.args[2], b))
         if _offset(a):
             return eq(a.args[0], apply(ops.BVSUB if sort.width else ops.SUB, b, a.args[1]))
+        if a.op is ops.ADD and (extreme := _at_extreme(a, b.value)) is not None:
+            return extreme
         if sort is ATOM and a.op is VAR and b.value not in a.value.domain:
             return FALSE
     elif sort is BOOL and opposite(a, b):
@@ -248,6 +273,14 @@ def _less_or_equal(a: Term, b: Term) -> Term | None:
             return ite(a.args[0], le(a.args[1], b), le(a.args[2], b))
         if _offset(a):
             return le(a.args[0], sub(b, a.args[1]))
+        if a.op is ops.ADD and b.value == a.low:
+            return _at_extreme(a, b.value)
+        if (
+            a.op is ops.ADD
+            and b.value + 1 == a.high
+            and (full := _at_extreme(a, a.high)) is not None
+        ):
+            return not_(full)
     return None
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import features
 import numpy as np
 import planted
+from PIL import Image
 
 from solverlang.domains import morphology, svrt
 from solverlang.domains.svrt.generator import save_problems
@@ -47,7 +48,7 @@ def synthesize_strings(size):
 @command(300, "noisy pairs")
 def learn(size):
     rows = [("x", "output"), *zip(*features.noisy_pairs(size), strict=True)]
-    return ["learn", "arithmetic", table("pairs.tsv", rows)], "(x * x)"
+    return ["learn", "arithmetic", table("pairs.tsv", rows), "--depth", "3"], "4321"
 
 
 @command(100, "examples")
@@ -117,12 +118,10 @@ def svrt_learn(size):
 @command(128, "pixels a side")
 def svrt_learn_large(size):
     save_problems(Path("."), [1], 3, 0)
-    from PIL import Image
-
     for path in Path("problem_01/class_1").iterdir():
         Image.open(path).resize((size, size), Image.Resampling.NEAREST).save(path)
     assert svrt.parse(path).identities.tolist() == [1, 1]
-    return ["svrt", "learn", "problem_01/class_1"], "copy"
+    return ["svrt", "learn", "problem_01/class_1"], "again"
 
 
 @command(10, "images")
@@ -133,10 +132,15 @@ def svrt_classify(size):
     return ["svrt", "classify", *classes, "new/problem_05/class_1"], "\tclass_1"
 
 
-@command(2, "trials")
+@command(1, "trial")
 def svrt_evaluate(size):
-    save_problems(Path("problems"), [2, 16], 10, 0)
-    return ["svrt", "evaluate", "problems", "--trials", str(size)], "2 of 2"
+    save_problems(Path("problems"), [2], 10, 0)
+    return ["svrt", "evaluate", "problems", "--trials", str(size)], "1 of 1"
+
+
+@command(100, "steps")
+def houdini_run(size):
+    return ["houdini", "run", "SS", "--steps", str(size)], "reused: cnn"
 
 
 @command(20, "programs a class")

@@ -15,6 +15,7 @@ def runs(data, peers, out):
     return {
         "rosette": ["against_rosette.py", peers / "rosette"],
         "rosette-other-sizes": ["against_rosette.py", peers / "rosette", "--other-sizes"],
+        "tenfold": ["tenfold.py"],
         "crosshair": ["against_crosshair.py"],
         "sygus": ["against_cvc5.py", data / "sygus", peers / "sygus", "--peer"],
         "synthesis": ["synthesis_tasks.py"],

@@ -76,7 +76,7 @@ def solutions(size):
     return len({tuple(values.values()) for values in found}) == size
 
 
-@feature(30, "sets to cover with")
+@feature(20, "sets to cover with")
 def minimize(size):
     prices = [chance.randint(1, 20) for _ in range(size)]
     needs = [chance.sample(range(size), 5) for _ in range(size)]
@@ -176,9 +176,16 @@ def learn(size):
     return recurrences(size, depth=3)
 
 
-@feature(30, "sequences")
+@feature(300, "sequences")
 def learn_at_any_depth(size):
-    return recurrences(size)
+    """Until it has the program; it would then look for a better one until the time-out."""
+    import sequences
+
+    def stop_if_right(milestone):
+        if milestone.program(a=2, b=7) == sequences.truth(2, 7):
+            sys.exit(print("right"))
+
+    return recurrences(size, on_better=stop_if_right)
 
 
 @feature(300, "sequences")
@@ -190,7 +197,7 @@ def learn_from_an_array(size):
 
 def noisy_pairs(size):
     xs = [chance.randint(-500, 500) for _ in range(size)]
-    return xs, [x * x + 7 if chance.random() < 0.8 else chance.randrange(9999) for x in xs]
+    return xs, [x * x + 4321 if chance.random() < 0.8 else chance.randrange(9999) for x in xs]
 
 
 @feature(300, "pairs")
@@ -205,7 +212,7 @@ def learn_from_pairs(size):
         noise=lambda got, seen: sl.cost(16 * (got != seen)),
         depth=3,
     )
-    return fit.program(x=1000) == 1_000_007
+    return fit.program(x=1000) == 1_004_321
 
 
 @feature(1000, "sequences")

@@ -283,3 +283,17 @@ def test_a_mistake_in_the_noise_model_is_not_an_unexplained_observation():
 
     with pytest.raises(sl.SolverlangError, match=r"test_learn.py:\d+: AttributeError"):
         sl.learn(pairs, [(1, 2)], noise=wrong, depth=2)
+
+
+def test_large_constants_under_small_errors():
+    generator = random.Random(0)
+    xs = generator.sample(range(-99, 99), 120)
+    fit = sl.learn(
+        arithmetic.only("x", "constant", "add", "multiply"),
+        [17 * x + 240 + generator.choice([-2, -1, 0, 1, 2]) for x in xs],
+        inputs=[{"x": x} for x in xs],
+        noise=lambda got, seen: sl.cost(abs(got - seen)),
+        depth=3,
+        timeout=6,
+    )
+    assert abs(fit.program(x=1000) - 17_240) <= 1

@@ -8,6 +8,7 @@ import pytest
 import solverlang as sl
 from solverlang.grammars.arithmetic import arithmetic
 from solverlang.grammars.bitvector import words
+from solverlang.grammars.strings import strings
 
 NUMBERS = [
     lambda x, y, a, b: a * x - b,
@@ -48,3 +49,9 @@ def test_words(seed, width):
 def test_numpy_integers_do_not_overflow():
     examples = [({"x": x}, x * x) for x in np.array([3, 4, 9], np.int8)]
     assert sl.synthesize(arithmetic, examples=examples).program(x=np.int8(100)) == 10_000
+
+
+def test_a_long_literal_among_letters_that_recur_by_chance():
+    names = ["Ada Lovelace", "Alan Turing", "Grace Hopper", "Jo Li"]
+    cases = [({"text": n}, n.lower().replace(" ", ".") + "@example.org") for n in names]
+    assert sl.synthesize(strings, examples=cases[:3]).program(**cases[3][0]) == cases[3][1]

@@ -9,7 +9,7 @@ import weakref
 import pytest
 
 from solverlang.terms import operators as ops
-from solverlang.terms.build import add, apply, eq, integer
+from solverlang.terms.build import add, apply, eq, integer, ite, le
 from solverlang.terms.finite import Finite
 from solverlang.terms.rewriting import Model, substitute
 from solverlang.terms.sexpressions import parse
@@ -118,3 +118,17 @@ def test_written_terms_read_back():
     x = variable("x", INT)
     term = eq(apply(ops.MUL, x, integer(-3)), apply(ops.MOD, x, integer(4)))
     assert Reader().term(parse(inline(term, {x: "x"}))[0], {"x": x}, 1) is term
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_sums_at_their_bounds_agree_with_arithmetic(seed):
+    generator = random.Random(seed)
+    names = [variable("n", INT, low, low + generator.randint(1, 2)) for low in (-1, 0, 2)]
+    parts = [*names, ite(le(names[0], names[1]), integer(1), integer(0)), integer(3)]
+    for _ in range(3):
+        parts.append(total := add(parts[-1], generator.choice(parts[:4] + parts[5:])))
+    for value in range(total.low - 1, total.high + 2):
+        equal, at_most = eq(total, integer(value)), le(total, integer(value))
+        for row in itertools.product(*[range(name.low, name.high + 1) for name in names]):
+            model = Model(dict(zip(names, row, strict=True)))
+            assert (model[equal], model[at_most]) == (model[total] == value, model[total] <= value)

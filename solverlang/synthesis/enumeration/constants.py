@@ -14,7 +14,7 @@ from solverlang.synthesis.enumeration.points import Points
 from solverlang.terms.batch import Array
 from solverlang.terms.sorts import INT
 
-_ROWS, _ENTRIES, _FIRST_ENTRIES = 24, 1500, 12
+_ROWS, _ENTRIES, _NEAR_ENTRIES, _FIRST_ENTRIES = 24, 1500, 100, 12
 _LARGEST_ENTRY, _LARGEST_OUTPUT = 1 << 21, 1 << 39  # so that no product overflows
 _FACTORS = np.arange(1, 13)
 # Where several divisors fit, the roundest is the likeliest.
@@ -22,10 +22,11 @@ _DIVISORS = sorted([*range(2, 1025), 3600, 86400], key=lambda n: (n % 100 > 0, n
 
 
 class Fitted(NamedTuple):
-    """Constants, and the points whose outputs they account for."""
+    """Constants, and the outputs that they give on the points that they account for."""
 
     constants: list[int]
     points: list[int]
+    outputs: list[Any]
 
 
 class _Fits(NamedTuple):
@@ -75,13 +76,10 @@ def _quotients(entries: Array, wanted: Array, noisy: bool) -> Iterator[_Fits]:
 
 
 def _integers(entries: Array, inputs: Array, wanted: Array, noisy: bool) -> Iterator[_Fits]:
-    entries = entries[:, (abs(entries) < _LARGEST_ENTRY).all(axis=0)]
-    if abs(wanted).max() < _LARGEST_OUTPUT and entries.size:
-        yield from _lines(entries[:, :_FIRST_ENTRIES], wanted, noisy)
-        if inputs.size and abs(inputs).max() < _LARGEST_ENTRY:
-            yield from _planes(inputs, wanted, noisy)
-        for fits in _lines, _remainders, _quotients:
-            yield from fits(entries, wanted, noisy)
+    yield from _lines(entries[:, :_FIRST_ENTRIES], wanted, noisy)
+    yield from _planes(inputs, wanted, noisy)
+    for fits in _lines, _remainders, _quotients:
+        yield from fits(entries, wanted, noisy)
 
 
 def _words(entries: Array, width: int, wanted: Array) -> Iterator[_Fits]:
@@ -105,11 +103,19 @@ def _words(entries: Array, width: int, wanted: Array) -> Iterator[_Fits]:
             yield _Fits(kept & mask == out, [*used, mask ^ flip], 3)
 
 
-def fitted(points: Points, noisy: bool = False) -> Fitted | None:
-    """The simplest fit to some points' outputs: to all, or with noise to over half."""
+class _Sample(NamedTuple):
+    """Some points' rows of the smallest programs' values, of the inputs, and of the outputs."""
+
+    points: Array
+    entries: Array
+    inputs: Array
+    wanted: Array
+
+
+def _sample(points: Points) -> _Sample | None:
     space, sort = points.space, points.column.sort
     rows = np.unique(np.linspace(0, len(points) - 1, _ROWS).astype(int))
-    if not space.guessed or sort is None or not (sort is INT or sort.width > 1):
+    if not len(points) or not space.guessed or sort is None or not (sort is INT or sort.width > 1):
         return None
     inputs, wanted = points.inputs(rows), points.outputs[rows, None]
     if wanted.dtype == object or len(np.unique(wanted)) < 3:
@@ -119,16 +125,49 @@ def fitted(points: Points, noisy: bool = False) -> Fitted | None:
     shelves = [shelf for key, shelf in bank.shelves.items() if space.column_of(key).sort is sort]
     entries = max(shelves, key=lambda shelf: shelf.count).values[:, :_ENTRIES]
     entries = entries[:, (entries != entries[0]).any(axis=0)]
-    if not entries.size:
+    numbers = [values for values in inputs.values() if values.dtype == np.int64]
+    if sort is INT:
+        entries = entries[:, (abs(entries) < _LARGEST_ENTRY).all(axis=0)]
+        numbers = [values for values in numbers if abs(values).max() < _LARGEST_ENTRY]
+    if not entries.size or (sort is INT and abs(wanted).max() >= _LARGEST_OUTPUT):
         return None
-    numbers: list[Any] = [values for values in inputs.values() if values.dtype == np.int64]
+    return _Sample(rows, entries, np.array(numbers).reshape(-1, len(rows)).T, wanted)
+
+
+def fitted(points: Points, noisy: bool = False) -> Fitted | None:
+    """The simplest fit to some points' outputs: to all, or with noise to over half."""
+    if (sample := _sample(points)) is None:
+        return None
+    rows, entries, inputs, wanted = sample
+    width = points.column.sort.width if points.column.sort else 0
     for agree, constants, free in (
-        _integers(entries, np.array(numbers).T, wanted, noisy)
-        if sort is INT
-        else _words(entries, sort.width, wanted)
+        _words(entries, width, wanted) if width else _integers(entries, inputs, wanted, noisy)
     ):
         least = max(free + 1 + noisy, len(rows) // 2 + 1 if noisy else len(rows))
         for place in np.flatnonzero(agree.sum(axis=0) >= least)[:1]:
-            found = [int(values[place]) for values in constants]
-            return Fitted([*map(abs, found), *found], rows[agree[:, place]].tolist())
+            found, kept = [int(values[place]) for values in constants], agree[:, place]
+            outputs = points.column.decode(wanted[kept, 0])
+            return Fitted([*map(abs, found), *found], rows[kept].tolist(), outputs)
     return None
+
+
+def smoothed(points: Points) -> Fitted | None:
+    """For integers that are all a little off: the nearest line in a small program, or plane in
+    the inputs.
+    """
+    if points.column.sort is not INT or (sample := _sample(points)) is None:
+        return None
+    rows, entries, inputs, wanted = sample
+    best, least = None, np.inf
+    for terms in [*entries.T[:_NEAR_ENTRIES, :, None], inputs]:
+        design, kept = np.column_stack([terms, np.ones(len(rows))]), np.arange(len(rows))
+        for _ in range(3):  # each time without the worst quarter, which may be outliers
+            factors = np.linalg.lstsq(design[kept], wanted[kept, 0])[0]
+            kept = np.argsort(abs(design @ factors - wanted[:, 0]))[: 3 * len(rows) // 4]
+        slopes = factors[:-1].clip(-_LARGEST_OUTPUT, _LARGEST_OUTPUT).round().astype(np.int64)
+        offset = int(np.median(gaps := wanted[:, 0] - terms @ slopes))
+        if (miss := np.median(abs(gaps - offset))) < 0.8 * least:  # or the simpler one stays
+            found, least = [*slopes.tolist(), offset], miss
+            outputs = (terms @ slopes + offset).tolist()
+            best = Fitted([*map(abs, found), *found], rows.tolist(), outputs)
+    return best
