@@ -140,7 +140,7 @@ def svrt_evaluate(size):
 
 @command(100, "steps")
 def houdini_run(size):
-    return ["houdini", "run", "SS", "--steps", str(size)], "reused: cnn"
+    return ["houdini", "run", "SS", "--steps", str(size)], "from classify"
 
 
 @command(20, "programs a class")

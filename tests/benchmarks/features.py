@@ -76,7 +76,7 @@ def solutions(size):
     return len({tuple(values.values()) for values in found}) == size
 
 
-@feature(20, "sets to cover with")
+@feature(30, "sets to cover with")
 def minimize(size):
     prices = [chance.randint(1, 20) for _ in range(size)]
     needs = [chance.sample(range(size), 5) for _ in range(size)]

@@ -26,7 +26,7 @@ def measured(prepare, name, size):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         command, expected = prepare(name, size)
         run = timed(command, environment={"SOLVERLANG_WORKERS": "1"})
-    return f"{run.cpu:6.1f} s {run.megabytes:5.0f} MB" + " WRONG" * (expected not in run.output)
+    return f"{run.cpu:6.1f} s" + " WRONG" * (expected not in run.output)
 
 
 for prefix, rows, prepare in [
