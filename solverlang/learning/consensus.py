@@ -3,6 +3,7 @@
 Listing by bits never reaches a large constant, and a solver is slow to find one among outliers.
 """
 
+import math
 from contextlib import suppress
 
 from solverlang.errors import Timeout
@@ -30,6 +31,6 @@ def offer_consensus(search: Search, shape: Shape, depth: int | None) -> None:
             clean = points_of(shape, problem.settings, depth, inputs, fit.outputs, fit.constants)
             finder = enumeration.Search(clean, lambda _: False, lambda _: None)
             found = finder.find(deadline.within(min(_SECONDS, deadline.remaining / 4)))
-            if found.program is not None:
+            if found.program is not None and found.program.depth <= (depth or math.inf):
                 search.score(found.program)
     deadline.check()

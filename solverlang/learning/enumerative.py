@@ -44,7 +44,7 @@ class _Race:
         ]
         self._prices = np.array([option.bits for option in options])[:, None]
         self._counts = np.array([row.count for row in rows], float)
-        self._known: list[dict[int, float]] = [{} for _ in rows]
+        self._known: dict[tuple[Column, int], dict[int, float]] = {}  # bits, by row and code
         self._kernels: dict[object, NoiseKernel | None] = {}
         self.in_python = False
         try:
@@ -87,7 +87,7 @@ class _Race:
 
     def _one_by_one(self, column: Column) -> _Pricer:
         def price(span: slice, codes: Array, defined: Array) -> Array:
-            row, known = self.rows[span.start], self._known[span.start]
+            row, known = self.rows[span.start], self._known.setdefault((column, span.start), {})
             if len(known) > _MOST_REMEMBERED:
                 known.clear()
             distinct, back = np.unique(codes, return_inverse=True)
@@ -168,7 +168,7 @@ class Listing:
                 )
                 return self._listing(source, race, most, best)
             except Rebinds:
-                self._whole_programs = True
+                self._whole_programs, race.in_python = True, False
         race.deadline = patient
         return self._listing(
             TopDown(self.problem, self.depth, race.rows, race.environments), race, most, best

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from solverlang.learning.joint import Item, Joint
 from solverlang.learning.problem import Option, Problem, Row
 from solverlang.learning.results import Explanation
-from solverlang.learning.search import BRIEF, Candidate, Search
+from solverlang.learning.search import Candidate, Search
 from solverlang.learning.subsets import Subsets
 
 _POOL = 3000  # rows
@@ -95,7 +95,7 @@ def _round(
                 pool.alternate(joint, pool.best)
         else:
             jobs = _jobs(pool, size, number, generator)
-            programs = dict.fromkeys(subsets.solve(jobs, BRIEF if pool.settled else math.inf))
+            programs = dict.fromkeys(subsets.solve(jobs, pool.patience))
             new = [pool.score(p) for p in programs if best is None or p != best.program]
             if new:
                 pool.alternate(joint, min(new, key=lambda candidate: candidate[:2]))

@@ -18,7 +18,7 @@ _TOLERANCE = 1e-6
 # Rows in a program step, besides one for each way in which rivals differ. Open holes mean
 # arithmetic, and not just clauses, so that each row costs the solver far more.
 _WORKING_ROWS, _WORKING_ROWS_WITH_OPEN_HOLES = 96, 8
-BRIEF = 1.0  # seconds for a solver on open holes, once the best program explains most of the data
+_BRIEF_SHARE = 1 / 60  # of the time-out, and at least a second
 _GRACE = 0.05  # of the time-out, to score a program that was found just before it
 _STEP_SHARE = 0.25  # of the time left, for one call of the solver
 
@@ -47,19 +47,20 @@ class Search:
         self.refined: list[float] = []  # the bits of the candidates that `alternate` began with
 
     @property
-    def settled(self) -> bool:
-        """Whether a solver would be slow, and have little to gain over the best program.
+    def patience(self) -> float:
+        """The most seconds for a solver's call.
 
-        That is, if the program pays its least noise on most observations, and not on all alike.
+        Few, if it is slow on the holes and has little to gain: the best program pays its least
+        noise on most observations, and not on all alike.
         """
         if self.best is None or not self.problem.has_open_holes:
-            return False
+            return math.inf
         rows, noises = self.problem.rows, [e.noise_bits for e in self.best.explanations]
         least = min(noises)
         good = [row.count for row, bits in zip(rows, noises, strict=True) if bits == least]
-        return 2 * sum(good) > sum(row.count for row in rows) and (
-            least == 0 or len(good) < len(rows)
-        )
+        most = 2 * sum(good) > sum(row.count for row in rows)
+        settled = most and (least == 0 or len(good) < len(rows))
+        return max(1.0, min(self.deadline.seconds, 3600) * _BRIEF_SHARE) if settled else math.inf
 
     def _candidate(self, program: Program, explanations: Sequence[Explanation]) -> Candidate:
         pairs = list(zip(self.problem.rows, explanations, strict=True))
@@ -121,8 +122,7 @@ class Search:
         return solved
 
     def _step_deadline(self) -> Deadline:
-        share = self.deadline.remaining * _STEP_SHARE
-        return self.deadline.within(min(share, BRIEF) if self.settled else share)
+        return self.deadline.within(min(self.deadline.remaining * _STEP_SHARE, self.patience))
 
     def alternate(self, joint: Joint, start: Candidate | None) -> None:
         """The best program for fixed inputs, then the best inputs for that program, and so on.

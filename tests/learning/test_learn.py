@@ -161,6 +161,17 @@ def test_listing_equals_brute_force_on_more_rows_than_its_sample(seed):
     assert fit.bits == pytest.approx(brute_force(grammar, observations, model, fit.depth))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_listing_that_starts_again_equals_brute_force(seed):
+    generator = random.Random(seed)
+    grammar = sl.Grammar(start=Number)
+    for rule, weight in (plus, 1), (dear, 0.5), (priced, 2), (the_input, 2):
+        grammar.rule(weight=weight)(rule)
+    observations = generator.choices([0, 2, 4, 6], k=12)
+    fit = sl.learn(grammar, observations, noise=stepped, depth=2, method="enumerate")
+    assert fit.bits == pytest.approx(brute_force(grammar, observations, stepped, 2))
+
+
 @pytest.mark.parametrize("method", ["auto", "joint"])
 def test_what_a_rule_pays_tells_equal_programs_apart(method):
     grammar = sl.Grammar(start=Number)
