@@ -4,6 +4,7 @@ import atexit
 import os
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextvars import ContextVar
@@ -77,6 +78,8 @@ def executor() -> "Executor":
     if chosen.executor == LOCAL:
         from loky import get_reusable_executor
 
+        # loky takes a search's caches for a leak. It replaces that worker, and no job is lost.
+        warnings.filterwarnings("ignore", "A worker .* while some jobs", module="loky")
         threads = {name: os.environ.get(name, "1") for name in _THREADS}
         found = get_reusable_executor(_local_workers(chosen), timeout=_IDLE, env=threads)
     else:
