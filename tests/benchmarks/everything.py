@@ -2,7 +2,7 @@
 
 DATA has the folders images, morphology, svrt and sygus, and PEERS has rosette and sygus; each
 script's docstring says what they hold. Each run's output is printed, and kept as OUT/NAME.txt. A
-NAME limits it to the runs whose names start so. All of them take about four hours on two cores.
+NAME limits it to the runs whose names start so. All of them take about three hours on two cores.
 """
 
 import subprocess
