@@ -3,6 +3,7 @@
 import html
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -315,8 +316,9 @@ def test_the_page_in_a_browser(fitted, tmp_path):
     fitted.save(page := tmp_path / "map.html", images=images, names=names)
     item = int(fitted.unusual(1)[0])
     page.write_text(page.read_text() + VISIT.replace("ITEM", str(item)))
-    flags = f"--headless --no-sandbox --disable-gpu --dump-dom --user-data-dir={tmp_path / 'user'}"
+    flags = f"--headless --disable-gpu --dump-dom --user-data-dir={tmp_path / 'user'}"
     flags += " --disable-background-networking --window-size=1200,800"
+    flags += " --no-sandbox" * (os.geteuid() == 0)  # Chromium refuses to run as root with one
     done = subprocess.run(
         [BROWSER, *flags.split(), page.as_uri()], capture_output=True, text=True, timeout=120
     )
