@@ -5,7 +5,7 @@ import io
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -118,6 +118,12 @@ class Table(NamedTuple):
     header: Row
     rows: list[Row]
 
+    def columns(self, places: Sequence[int]) -> "Table":
+        """With just these columns, in this order."""
+        lines = self.header, *self.rows
+        header, *rows = (Row(line, [cells[i] for i in places]) for line, cells in lines)
+        return Table(header, rows)
+
 
 def _rows(text: str, separator: str, path: FilePath, spaced: bool = False) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced)
@@ -156,8 +162,8 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
     rows = _rows(text, separator, path)
     if not rows:
         raise InputError(f"{path}: the file is empty")
-    later = [cell for row in rows for cell in row.cells[1:] if cell]
-    if later and all(cell.startswith(" ") for cell in later):  # the space is the separator's
+    spaced = (cell.startswith(" ") for row in rows for cell in row.cells[1:] if cell)
+    if next(spaced, False) and all(spaced):  # the space is the separator's
         rows = _rows(text, separator, path, spaced=True)
     width = Counter(map(_filled, rows)).most_common(1)[0][0]
 
@@ -181,8 +187,5 @@ def read_table(path: FilePath, is_header: Callable[[list[str]], bool] | None = N
                 f"but this row has {len(row.cells)}"
             )
     kept = [i for i in range(width) if any(row.cells[i].strip() for row in (header, *rows))]
-    names = [header.cells[i].strip() for i in kept]
-    return Table(
-        Row(header.line, names),
-        [Row(row.line, [row.cells[i] for i in kept]) for row in rows if row.cells != header.cells],
-    )
+    names = Row(header.line, [cell.strip() for cell in header.cells])
+    return Table(names, [row for row in rows if row.cells != header.cells]).columns(kept)

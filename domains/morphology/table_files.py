@@ -15,6 +15,7 @@ from solverlang.domains.morphology.tables import (
     Word,
 )
 from solverlang.files import FilePath, Row, read_table
+from solverlang.files import Table as Cells
 
 MOST_COLUMNS = 1000
 _NO_FORM = ("", "-", "—", "–", "?", "n/a", "#n/a")
@@ -126,7 +127,7 @@ def read(path: FilePath) -> Table:
         header, rows = _widened(path, header, rows, tags)
     elif "lexeme" in (names := [name.lower() for name in header.cells]):
         at = names.index("lexeme")
-        header, *rows = (Row(n, [c[at], *c[:at], *c[at + 1 :]]) for n, c in (header, *rows))
+        header, rows = Cells(header, rows).columns([at, *range(at), *range(at + 1, len(names))])
     if len(header.cells) - 1 > MOST_COLUMNS:
         raise InputError(
             f"{path}: the number of forms a lexeme is over the limit of {MOST_COLUMNS}"
@@ -134,7 +135,7 @@ def read(path: FilePath) -> Table:
     left_out = _not_forms(header, rows) if tags is None else []
     skipped = tuple([header.cells[place] for place in left_out])
     kept = [place for place in range(len(header.cells)) if place not in left_out]
-    header, *rows = (Row(line, [cells[i] for i in kept]) for line, cells in (header, *rows))
+    header, rows = Cells(header, rows).columns(kept)
     key, *columns = header.cells
     if not columns:
         raise InputError(

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from solverlang.errors import InputError
-from solverlang.files import Row, read_table
+from solverlang.files import Table, read_table
 from solverlang.grammar.grammar import Grammar
 from solverlang.types import compounds, scalars
 from solverlang.types.base import Type
@@ -87,7 +87,7 @@ def read_columns(
         others = ", ".join(header.cells[index] for index in outputs if index not in marked)
         print(f"{path}: left out as neither inputs nor the output: {others}", file=sys.stderr)
         kept = [index for index, name in enumerate(names) if name or index in marked]
-        header, *rows = (Row(line, [cells[i] for i in kept]) for line, cells in (header, *rows))
+        header, rows = Table(header, rows).columns(kept)
         names, outputs = [names[index] for index in kept], [kept.index(marked[0])]
     parts = (
         list(result.fields.values())

@@ -85,12 +85,12 @@ def applier(rule: Rule, slots: Sequence[Any], function: Callable[..., Value]) ->
 
 def from_numpy(kind: Type, value: Any) -> Any:
     """numpy's integers and Booleans as Python's, which never overflow; and so an array of them."""
-    if type(value).__module__ != "numpy" or value.dtype.kind not in "iub":
-        if type(value) in (list, tuple) and value and type(value[0]).__module__ == "numpy":
-            return type(value)([from_numpy(kind, part) for part in value])
-        return value
-    plain = value.tolist()
-    return tuple(plain) if kind.python is tuple and type(plain) is list else plain
+    if type(value).__module__ == "numpy" and value.dtype.kind in "iub":
+        plain = value.tolist()
+        return tuple(plain) if kind.python is tuple and type(plain) is list else plain
+    if type(value) in (list, tuple) and value and type(value[0]).__module__ == "numpy":
+        return type(value)([from_numpy(kind, part) for part in value])
+    return value
 
 
 def coerced(kind: Type, value: Value) -> Value:

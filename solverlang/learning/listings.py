@@ -14,7 +14,7 @@ from solverlang.learning.scoring import outcome
 from solverlang.synthesis import guesses
 from solverlang.synthesis.denotations import Rebinds
 from solverlang.synthesis.enumeration.bank import Bank
-from solverlang.synthesis.enumeration.columns import LARGEST, Column, Objects
+from solverlang.synthesis.enumeration.columns import Column, Objects, has_large
 from solverlang.synthesis.enumeration.points import Points
 from solverlang.synthesis.enumeration.productions import Space, bits_of
 from solverlang.synthesis.top_down import Derivations
@@ -65,7 +65,7 @@ class BottomUp:
         rows: Sequence[Row],
         environments: Sequence[Inputs],
     ) -> None:
-        large = any(type(v) is int and abs(v) >= LARGEST for e in environments for v in e.values())
+        large = any(has_large(inputs.values()) for inputs in environments)
         self._space = Space(shape, problem.settings, depth, _guesser(rows), large)
         (points := Points(self._space)).extend(environments)
         self.column: Column = points.column
@@ -76,11 +76,12 @@ class BottomUp:
         bank, chunks = self._bank, self._bank.grow()
         while True:
             with metering() as paid:
-                chunk = next(chunks, self)
+                following = list(itertools.islice(chunks, 1))
             if paid[0]:  # programs with the same outputs may then differ in cost
                 raise Rebinds
-            if isinstance(chunk, BottomUp):
+            if not following:
                 return
+            (chunk,) = following
             if chunk is None or chunk.key != self._space.start:
                 yield Step(bits_of(bank.level), chunk.count if chunk else 0, None)
                 continue
@@ -113,7 +114,7 @@ class TopDown:
         self._environments, self._depth = environments, depth or math.inf
         self.column: Column = Objects()
         self._programs = Derivations(
-            problem.grammar, inputs=problem.input_names, fitted=False, guess=_guesser(rows)
+            problem.grammar, inputs=problem.input_names, guess=_guesser(rows)
         )
         runs = math.inf if depth is None else self._programs.count(depth) * len(environments)
         self._runs = runs if runs <= _MOST_RUNS else _BRIEF_RUNS

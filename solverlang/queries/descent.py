@@ -151,6 +151,4 @@ def minimum(
         if objective.sort is REAL:
             proved = search.suggested(deadline.remaining / 2)
             return Descent(Status.OPTIMAL, search.best) if proved else search.reals()
-        with Session(solver, [constraint]) as probe:
-            linear = probe.optimises(objective)
-        return search.by_turns() if linear else search.whole_numbers(deadline)
+        return search.by_turns() if session.optimises(objective) else search.whole_numbers(deadline)

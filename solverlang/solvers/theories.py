@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from solverlang.terms import operators as ops
+from solverlang.terms.build import is_switch
 from solverlang.terms.operators import CONST, VAR
 from solverlang.terms.sorts import ATOM, BOOL, FLOAT, INT, REAL, STRING
 from solverlang.terms.term import Term
@@ -50,7 +51,7 @@ _DIVISIONS = (ops.DIV, ops.MOD, ops.RATIO)
 
 def _count(term: Term) -> float:
     """How many values an integer or a test can have, if they are few."""
-    if term.sort is BOOL or (term.op is ops.ITE and CONST is term.args[1].op is term.args[2].op):
+    if term.sort is BOOL or is_switch(term):
         return 2
     few = term.sort is INT and term.high - term.low < FEW_VALUES
     return term.high - term.low + 1 if few else math.inf

@@ -8,7 +8,7 @@ from solverlang.terms import operators as ops
 from solverlang.terms.operators import AND, CONST, EQ, ITE, NOT, OR, VAR, Operator
 from solverlang.terms.semantics import same
 from solverlang.terms.sorts import ATOM, BOOL, INT, Sort, bits_sort
-from solverlang.terms.term import FALSE, TRUE, Term, const, node
+from solverlang.terms.term import FALSE, TRUE, Term, const, node, postorder
 
 
 def integer(value: int) -> Term:
@@ -115,7 +115,7 @@ def ite(test: Term, a: Term, b: Term) -> Term:
     return node(ITE, (test, a, b))
 
 
-def _is_switch(term: Term) -> bool:
+def is_switch(term: Term) -> bool:
     return term.op is ITE and term.args[1].op is CONST and term.args[2].op is CONST
 
 
@@ -129,20 +129,16 @@ def _at_extreme(total: Term, value: Any) -> Term | None:
     """
     if total.sort is not INT:
         return None
-    for bound in attrgetter("low"), attrgetter("high"):
-        if value == sum(map(bound, total.args)):
-            parts, seen, stack = [], set(), [total]
-            while stack:
-                if (term := stack.pop()) not in seen:
-                    seen.add(term)
-                    if term.op is ops.ADD and bound(term) == sum(map(bound, term.args)):
-                        stack += term.args
-                    elif term is not total:
-                        parts.append(eq(term, integer(bound(term))))
-                    else:
-                        return None
-            return all_of(parts)
-    return None
+    bound = attrgetter("low" if value == total.low else "high")
+
+    def addends(term: Term) -> tuple[Term, ...]:
+        exact = term.op is ops.ADD and bound(term) == sum(map(bound, term.args))
+        return term.args if exact else ()
+
+    if value != bound(total) or not addends(total):
+        return None
+    parts = [term for term in postorder([total], (), addends) if not addends(term)]
+    return all_of(eq(term, integer(bound(term))) for term in parts)
 
 
 def eq(a: Term, b: Term) -> Term:
@@ -157,7 +153,7 @@ def eq(a: Term, b: Term) -> Term:
     if b.op is CONST:
         if sort is BOOL:
             return a if b.value else not_(a)
-        if _is_switch(a):
+        if is_switch(a):
             return ite(a.args[0], eq(a.args[1], b), eq(a.args[2], b))
         if _offset(a):
             return eq(a.args[0], apply(ops.BVSUB if sort.width else ops.SUB, b, a.args[1]))
@@ -233,7 +229,7 @@ def _add(a: Term, b: Term) -> Term | None:
     op = ops.BVADD if a.sort.width else ops.ADD
     if _offset(a):
         return apply(op, a.args[0], apply(op, a.args[1], b))
-    if _is_switch(a):
+    if is_switch(a):
         return ite(a.args[0], apply(op, a.args[1], b), apply(op, a.args[2], b))
     return None
 
@@ -251,7 +247,7 @@ def _subtract(a: Term, b: Term) -> Term | None:
 def _multiply(a: Term, b: Term) -> Term | None:
     if b.op is not CONST:
         return None
-    if _is_switch(a):
+    if is_switch(a):
         op = ops.BVMUL if a.sort.width else ops.MUL
         return ite(a.args[0], apply(op, a.args[1], b), apply(op, a.args[2], b))
     return b if b.value == 0 else a if b.value == 1 else None
@@ -269,7 +265,7 @@ def _less_or_equal(a: Term, b: Term) -> Term | None:
     if a.op is CONST:  # one spelling for `k <= x` and `not x <= k - 1`
         return not_(le(b, integer(a.value - 1)))
     if b.op is CONST:
-        if _is_switch(a):
+        if is_switch(a):
             return ite(a.args[0], le(a.args[1], b), le(a.args[2], b))
         if _offset(a):
             return le(a.args[0], sub(b, a.args[1]))
@@ -317,7 +313,7 @@ def resize(a: Term, width: int, signed: bool) -> Term:
 def _to_bits(width: int, a: Term) -> Term | None:
     if a.op is ops.FROM_BITS:
         return resize(a.args[0], width, signed=False)
-    if _is_switch(a):
+    if is_switch(a):
         return ite(a.args[0], bits(a.args[1].value, width), bits(a.args[2].value, width))
     if a.op is ops.ADD and a.args[0].op is ops.FROM_BITS:
         return apply(ops.BVADD, *(apply(ops.TO_BITS, x, indices=(width,)) for x in a.args))

@@ -4,23 +4,8 @@ import operator
 from collections import deque
 from typing import Any
 
-from solverlang.terms.build import (
-    add,
-    eq,
-    integer,
-    lt,
-    sub,
-)
-from solverlang.tracer import (
-    calls,
-    iteration,
-    native,
-    objects,
-    sequences,
-    splitting,
-    tables,
-    text,
-)
+from solverlang.terms.build import add, eq, integer, lt, sub
+from solverlang.tracer import calls, iteration, native, objects, sequences, splitting, tables, text
 from solverlang.tracer.arithmetic import ONE
 from solverlang.tracer.state import current
 from solverlang.types import contents

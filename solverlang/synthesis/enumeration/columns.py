@@ -1,7 +1,7 @@
 """How each type's values are held in numpy arrays."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,11 @@ from solverlang.types.symbolic import sort_of
 from solverlang.types.wrapping import Wrapping
 
 LARGEST = 1 << 62
+
+
+def has_large(values: Iterable[Any]) -> bool:
+    """Whether some integer is too large for an array of numbers."""
+    return any(type(value) is int and abs(value) >= LARGEST for value in values)
 
 
 class Numbers:

@@ -9,7 +9,7 @@ from solverlang.config import Settings
 from solverlang.grammar.markers import Role
 from solverlang.grammar.program import Program
 from solverlang.grammar.unrolling import Shape
-from solverlang.synthesis.enumeration.columns import LARGEST
+from solverlang.synthesis.enumeration.columns import has_large
 from solverlang.synthesis.enumeration.productions import Production, Space
 from solverlang.synthesis.guesses import guesser
 from solverlang.terms.batch import Array
@@ -96,8 +96,7 @@ def points_of(
     constants: Sequence[int] = (),
 ) -> Points:
     """Examples, in a space whose holes get these constants and those that the examples suggest."""
-    values = [*outputs, *[value for row in inputs for value in row.values()]]
-    large = any(type(value) is int and abs(value) >= LARGEST for value in values)
+    large = has_large(outputs) or any(has_large(row.values()) for row in inputs)
     points = Points(Space(shape, settings, depth, guesser(inputs, outputs, constants), large))
     points.extend(inputs, outputs)
     return points

@@ -190,11 +190,11 @@ def _holds_at(whole: Value, place: int, wanted: str) -> Value:
 
 
 def _scan(whole: str, wanted: str, most: int) -> Iterator[tuple[str, bool, bool]]:
-    """Each character, whether an occurrence starts there, and whether it is outside them all."""
+    """Each character, whether an occurrence starts there, and whether an earlier one covers it."""
     rest = found = 0
     for place in range(len(whole)):
         starts = not rest and found != most and _holds_at(whole, place, wanted)
-        yield whole[place], starts, not (starts or rest)
+        yield whole[place], starts, rest > 0
         rest = len(wanted) - 1 if starts else rest - 1 if rest else 0
         found += starts if most >= 0 else 0
 
@@ -207,10 +207,10 @@ def _split(whole: str, sep: Any = None, maxsplit: int = -1) -> list[str]:
         raise ValueError("empty separator")
     if _scannable(whole, sep):
         parts, part = [], ""
-        for character, starts, outside in _scan(whole, sep, maxsplit):
+        for character, starts, covered in _scan(whole, sep, maxsplit):
             if starts:
                 parts.append(part)
-            part = part + character if outside else ""
+            part = "" if starts or covered else part + character
         return [*parts, part]
     parts, count = [], 0
     while count != maxsplit and sep in whole:
@@ -233,10 +233,8 @@ def _replace(whole: str, old: str, new: str, count: int = -1) -> Any:
     if count == 1:
         return _solver(ops.REPLACE, whole, old, new)
     if _scannable(whole, old):
-        if len(old) == 1:  # no piece is left out, so with a `new` of one character none moves
-            return "".join([new if starts else c for c, starts, _ in _scan(whole, old, count)])
         pieces = _scan(whole, old, count)
-        return "".join([new if starts else c if outside else "" for c, starts, outside in pieces])
+        return "".join([new if starts else "" if covered else c for c, starts, covered in pieces])
     if old:
         return new.join(whole.split(old, count))
     cut = len(whole) + 1 if count < 0 else count
